@@ -1,0 +1,73 @@
+// Package model holds the product's vocabulary: apps, files, variables,
+// servers, releases, plans and errors. It imports nothing else of the project.
+package model
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code classifies an error. It becomes an HTTP status or an exit code once, at the edge.
+type Code string
+
+// The error codes. They are part of the REST contract.
+const (
+	Invalid         Code = "invalid"          // the request itself is malformed
+	Unauthenticated Code = "unauthenticated"  // no valid token or sign-in
+	Forbidden       Code = "forbidden"        // the caller lacks the right
+	NotFound        Code = "not_found"        // no such thing
+	Conflict        Code = "conflict"         // the current state does not allow it
+	Stale           Code = "stale"            // what the caller saw has changed since
+	VersionRequired Code = "version_required" // the caller must say which version it replaces
+	TooLarge        Code = "too_large"        // past a stated limit
+	CheckFailed     Code = "check_failed"     // some server's result is bad; see Problems
+	Frozen          Code = "frozen"           // a freeze stops releases
+	RolledBack      Code = "rolled_back"      // this content was rolled back before
+	RateLimited     Code = "rate_limited"     // too many attempts
+	Unavailable     Code = "unavailable"      // ZooKeeper is out of reach, or the center has stopped writing
+	Internal        Code = "internal"         // a fault of the center
+)
+
+// Error is a failure whose Message is safe to show to the caller. Cause is for logs only.
+type Error struct {
+	Code     Code
+	Message  string
+	Problems []Problem
+	Cause    error
+}
+
+// Errorf returns an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Because records the underlying cause and returns e.
+func (e *Error) Because(cause error) *Error {
+	e.Cause = cause
+	return e
+}
+
+func (e *Error) Error() string {
+	if e.Cause != nil {
+		return e.Message + ": " + e.Cause.Error()
+	}
+	return e.Message
+}
+
+func (e *Error) Unwrap() error { return e.Cause }
+
+// AsError returns the Error in err's chain, or an Internal one that hides err's text.
+func AsError(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	return Errorf(Internal, "internal error; the center's log has the cause").Because(err)
+}
+
+// CodeOf returns err's code, or "" for nil.
+func CodeOf(err error) Code {
+	if err == nil {
+		return ""
+	}
+	return AsError(err).Code
+}

@@ -1,0 +1,17 @@
+package model
+
+// The limits on what users bring. docs/limits.md lists them.
+const (
+	// MaxFileSize bounds a template and each server's result. It leaves room for
+	// the path and the ACL within ZooKeeper's frame of 1,048,575 bytes.
+	MaxFileSize = 1_000_000
+
+	MaxFilesPerApp     = 200
+	MaxServersPerApp   = 20_000
+	MaxVariablesPerApp = 200_000
+	MaxVariableSize    = 64 << 10
+	MaxVariableDepth   = 32
+	MaxSchemaSize      = 256 << 10
+	MaxLabelsPerServer = 64
+	MaxMessageLength   = 4000
+)

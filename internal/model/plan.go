@@ -1,0 +1,79 @@
+package model
+
+// ChangeKind says what happens to a file or a variable.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Removed  ChangeKind = "removed"
+)
+
+// FileChange is the change of one template, or of one file as a server sees it.
+type FileChange struct {
+	Name string     `json:"name"`
+	Kind ChangeKind `json:"kind"`
+	// Diff is a unified diff, with placeholders for secrets. It is empty when Binary
+	// is set, and when only options or secrets changed.
+	Diff string `json:"diff,omitempty"`
+	// Binary is set when either side is not UTF-8.
+	Binary bool `json:"binary,omitempty"`
+	// OptionsChanged is set, for a template, when its FileOptions differ.
+	OptionsChanged bool `json:"options_changed,omitempty"`
+	// SecretChanged is set, for a result, when the bytes differ in what a placeholder hides.
+	SecretChanged bool `json:"secret_changed,omitempty"`
+}
+
+// VariableChange is the change of one variable. A secret has no Before or After.
+type VariableChange struct {
+	Scope  Scope      `json:"scope"`
+	Name   string     `json:"name"`
+	Kind   ChangeKind `json:"kind"`
+	Secret bool       `json:"secret,omitempty"`
+	Before Value      `json:"before,omitempty"`
+	After  Value      `json:"after,omitempty"`
+}
+
+// Changes is the difference between two sets of templates and variables.
+type Changes struct {
+	Files     []FileChange     `json:"files"`
+	Variables []VariableChange `json:"variables"`
+}
+
+// Empty reports whether nothing differs.
+func (c Changes) Empty() bool { return len(c.Files) == 0 && len(c.Variables) == 0 }
+
+// Group is the servers whose results change in the same way, apart from their own id, ip and hostname.
+type Group struct {
+	// Servers are in natural order. Files shows the change as the first of them sees it.
+	Servers []string     `json:"servers"`
+	Files   []FileChange `json:"files"`
+}
+
+// Effect is what a candidate release would do to the fleet.
+type Effect struct {
+	Servers   int `json:"servers"`
+	Unchanged int `json:"unchanged"`
+	// Example is set when the app has no servers and ExampleServer stood in.
+	Example bool `json:"example,omitempty"`
+	// Groups has the largest group first.
+	Groups []Group `json:"groups"`
+	// Ungrouped counts changed servers past the limit on groups.
+	Ungrouped int       `json:"ungrouped,omitempty"`
+	Errors    []Problem `json:"errors"`
+	Warnings  []Problem `json:"warnings"`
+}
+
+// Plan is a candidate release, rendered and checked for every server and compared with what is live.
+type Plan struct {
+	App AppID `json:"app"`
+	// Live is the number of the release compared with; 0 when there is none.
+	Live int `json:"live"`
+	// Digest identifies what was planned. A release that names it is refused if anything moved on.
+	Digest string `json:"digest"`
+	// Changed is set when a release would change a template, a variable or any server's bytes.
+	Changed bool    `json:"changed"`
+	Changes Changes `json:"changes"`
+	Effect
+}

@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+)
+
+// Manifest is the JSON in cfg_node. Every publishing transaction sets it, so files read
+// between two equal manifests belong together.
+//
+// A server joining also raises Generation. Clients therefore watch their files and
+// cfg_node's children, and only read the manifest: a watch on it would wake the whole
+// fleet for every join.
+type Manifest struct {
+	// Store identifies the center's history. Generations of different stores do not compare,
+	// and a generation may also go back after ZooKeeper is wiped.
+	Store      string `json:"store"`
+	Generation int64  `json:"generation"`
+	// Files is sorted. A file that it omits is deleted, once Released is set.
+	Files []string `json:"files"`
+	// Released is false until the app's first release is in place, also while a wiped
+	// ZooKeeper is being filled again. Until then no file counts as deleted.
+	Released bool `json:"released"`
+	// Center is the digest identity of the centers, for the ACL of status nodes.
+	Center string `json:"center"`
+}
+
+// Control is a payload that stands in a file's node in place of content.
+// To a plain reader every one of them means "nothing for you yet".
+type Control byte
+
+// The kinds of payload.
+const (
+	// Content is no control: the node holds the file itself.
+	Content Control = 0
+	// Pending says that the file differs per server and this server's is not there.
+	// A client keeps what it has, and its set of files is incomplete.
+	Pending Control = 'p'
+	// Absent says that the file is not part of this server's release, as when a rollout
+	// adds or removes it for others. A client takes it as deleted.
+	Absent Control = 'a'
+)
+
+// ControlPrefix starts every control payload. No file may start with it.
+const ControlPrefix = "\x00cfg"
+
+const controlVersion = 1
+
+// ErrUnknownControl reports a control payload from a newer center.
+var ErrUnknownControl = errors.New("the center uses a delivery format that this client does not know; upgrade the client")
+
+// Payload returns the bytes that stand for c in a node.
+func (c Control) Payload() []byte { return append([]byte(ControlPrefix), controlVersion, byte(c)) }
+
+// ControlOf classifies a node's data.
+func ControlOf(data []byte) (Control, error) {
+	if !bytes.HasPrefix(data, []byte(ControlPrefix)) {
+		return Content, nil
+	}
+	for _, control := range []Control{Pending, Absent} {
+		if bytes.Equal(data, control.Payload()) {
+			return control, nil
+		}
+	}
+	return Content, ErrUnknownControl
+}
