@@ -1,0 +1,274 @@
+package zktest
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/testenv"
+)
+
+// Opcodes for Proxy.DropReplyTo.
+const (
+	OpCreate          int32 = 1
+	OpDelete          int32 = 2
+	OpExists          int32 = 3
+	OpGetData         int32 = 4
+	OpSetData         int32 = 5
+	OpSetACL          int32 = 7
+	OpSync            int32 = 9
+	OpGetChildren2    int32 = 12
+	OpMulti           int32 = 14
+	OpCreateContainer int32 = 19
+	OpSetWatches      int32 = 101
+	opClose           int32 = -11
+)
+
+type proxyMode int
+
+const (
+	passing proxyMode = iota
+	cut
+	blackholed
+)
+
+// Proxy stands between clients and a server, and injects network faults. It stops when the test ends.
+type Proxy struct {
+	// Addr is the host:port for clients to dial.
+	Addr string
+
+	t      testing.TB
+	target string
+	wg     sync.WaitGroup
+
+	mu       sync.Mutex
+	mode     proxyMode
+	links    map[*link]struct{}
+	drops    []*drop
+	sessions map[string]struct{} // the id and password of each, as a handshake encodes them
+}
+
+// A link is one client's connection, and the proxy's own to the server.
+type link struct {
+	client, server net.Conn
+	silent         atomic.Bool // neither bytes nor a close get across
+	dropping       *drop       // guarded by Proxy.mu
+}
+
+type drop struct {
+	opcodes []int32
+	xid     uint32
+	fired   atomic.Bool
+}
+
+// NewProxy starts a proxy to the server at addr (host:port).
+func NewProxy(t testing.TB, addr string) *Proxy {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &Proxy{Addr: listener.Addr().String(), t: t, target: addr, links: map[*link]struct{}{}, sessions: map[string]struct{}{}}
+	p.wg.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			p.admit(client)
+		}
+	})
+	t.Cleanup(func() {
+		_ = listener.Close()
+		p.Cut()
+		p.wg.Wait()
+	})
+	return p
+}
+
+// Cut closes every connection, and closes new ones at once until Restore.
+func (p *Proxy) Cut() { p.setMode(cut) }
+
+// Blackhole keeps connections open and accepts new ones, but lets nothing across until Restore.
+func (p *Proxy) Blackhole() { p.setMode(blackholed) }
+
+// Restore lets clients connect again. It closes blackholed connections, as they have lost bytes.
+func (p *Proxy) Restore() { p.setMode(passing) }
+
+func (p *Proxy) setMode(mode proxyMode) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.mode = mode
+	for l := range p.links {
+		if mode == blackholed {
+			l.silent.Store(true)
+		} else if mode == cut || l.silent.Load() {
+			l.close()
+			delete(p.links, l)
+		}
+	}
+}
+
+// DropReplyTo forwards the next request with one of the opcodes, and closes its connection in
+// place of the reply: the server has acted, and the client cannot know. fired says if that has happened.
+func (p *Proxy) DropReplyTo(opcodes ...int32) (fired func() bool) {
+	d := &drop{opcodes: opcodes}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drops = append(p.drops, d)
+	return d.fired.Load
+}
+
+// ExpireSessions ends on the server every session that has gone through the proxy. When it returns,
+// their ephemeral nodes are gone. It also works while the proxy is cut or blackholed.
+func (p *Proxy) ExpireSessions() {
+	p.t.Helper()
+	p.mu.Lock()
+	sessions := slices.Collect(maps.Keys(p.sessions))
+	clear(p.sessions)
+	p.mu.Unlock()
+	for _, session := range sessions {
+		// The client may take its session back between our handshake and our close.
+		testenv.Eventually(p.t, func() error { return endSession(p.target, session) })
+	}
+}
+
+func (p *Proxy) admit(client net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.mode == cut {
+		_ = client.Close()
+		return
+	}
+	server, err := net.Dial("tcp", p.target)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	l := &link{client: client, server: server}
+	l.silent.Store(p.mode == blackholed)
+	p.links[l] = struct{}{}
+	p.wg.Go(func() { p.pump(l, client, server, p.noteRequest) })
+	p.wg.Go(func() { p.pump(l, server, client, p.noteReply) })
+}
+
+// pump copies frames one way, until either side closes or note returns false.
+func (p *Proxy) pump(l *link, from, to net.Conn, note func(l *link, body []byte, handshake bool) bool) {
+	for handshake := true; ; handshake = false {
+		body, err := ReadFrame(from)
+		if err != nil {
+			break
+		}
+		if l.silent.Load() {
+			continue
+		}
+		if !note(l, body, handshake) || WriteFrame(to, body) != nil {
+			break
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !l.silent.Load() {
+		l.close()
+		delete(p.links, l)
+	}
+}
+
+func (p *Proxy) noteRequest(l *link, body []byte, handshake bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if handshake || l.dropping != nil {
+		return true
+	}
+	opcode := int32(binary.BigEndian.Uint32(body[4:]))
+	if i := slices.IndexFunc(p.drops, func(d *drop) bool { return slices.Contains(d.opcodes, opcode) }); i >= 0 {
+		l.dropping = p.drops[i]
+		l.dropping.xid = binary.BigEndian.Uint32(body)
+		p.drops = slices.Delete(p.drops, i, i+1)
+	}
+	return true
+}
+
+func (p *Proxy) noteReply(l *link, body []byte, handshake bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if handshake {
+		if granted(body) {
+			p.sessions[string(body[8:36])] = struct{}{}
+		}
+		return true
+	}
+	if l.dropping != nil && l.dropping.xid == binary.BigEndian.Uint32(body) {
+		l.dropping.fired.Store(true)
+		return false
+	}
+	return true
+}
+
+func (l *link) close() {
+	_ = l.client.Close()
+	_ = l.server.Close()
+}
+
+// granted reports whether a handshake's reply gives a session, which it does with a timeout above zero.
+func granted(reply []byte) bool { return binary.BigEndian.Uint32(reply[4:]) > 0 }
+
+// endSession takes a session over and closes it. It returns nil once the session is no more.
+func endSession(addr, session string) error {
+	conn, err := net.Dial("tcp", addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(testenv.Patience))
+	exchange := func(request []byte) ([]byte, error) {
+		if err := WriteFrame(conn, request); err != nil {
+			return nil, err
+		}
+		return ReadFrame(conn)
+	}
+	hello := binary.BigEndian.AppendUint32(make([]byte, 12), 30_000) // version, zxid, timeout
+	reply, err := exchange(append(hello, session...))
+	if err != nil || !granted(reply) {
+		return err
+	}
+	goodbye, err := binary.Append(nil, binary.BigEndian, []int32{1, opClose})
+	if err != nil {
+		return err
+	}
+	if reply, err = exchange(goodbye); err != nil {
+		return err
+	}
+	if code := int32(binary.BigEndian.Uint32(reply[12:])); code != 0 {
+		return fmt.Errorf("closing a session gave error %d", code)
+	}
+	return nil
+}
+
+// ReadFrame reads one length-prefixed ZooKeeper frame, and returns its body of 8 bytes or more.
+func ReadFrame(r io.Reader) ([]byte, error) {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return nil, err
+	}
+	if size < 8 || size > 64<<20 {
+		return nil, errors.New("not a ZooKeeper frame")
+	}
+	body := make([]byte, size)
+	_, err := io.ReadFull(r, body)
+	return body, err
+}
+
+// WriteFrame writes body as one frame.
+func WriteFrame(w io.Writer, body []byte) error {
+	_, err := w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...))
+	return err
+}
