@@ -76,6 +76,9 @@ func (f File) Equal(other File) bool {
 	return f.Name == other.Name && f.SHA256 == other.SHA256 && f.FileOptions.Equal(other.FileOptions)
 }
 
+// Version identifies the content and the options. It is a draft file's ETag.
+func (f File) Version() string { return Hash(Encode(f))[:32] }
+
 // CheckedAs returns the format in force: the chosen one, or the one that the name implies.
 func (f File) CheckedAs() Format {
 	if f.Format != "" {

@@ -75,6 +75,7 @@ type ServerRecord struct {
 // Hold is a server's last good inputs. It keeps their result while its present inputs fail.
 type Hold struct {
 	Release int    `json:"release"`
+	Content string `json:"content"` // the digest of the release's Content as it was rendered
 	Server  Server `json:"server"`
 }
 

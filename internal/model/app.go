@@ -1,0 +1,139 @@
+package model
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// App is one application in one environment.
+type App struct {
+	ID       AppID    `json:"id"`
+	Settings Settings `json:"settings"`
+	// Live is the release that servers get unless a rollout's stage holds them; 0 before the first.
+	Live int `json:"live"`
+	// Rolling is the release that is being rolled out; 0 when there is none.
+	Rolling int `json:"rolling,omitempty"`
+	// LastRelease is the highest release number given so far.
+	LastRelease int     `json:"last_release"`
+	Freeze      *Freeze `json:"freeze,omitempty"`
+	// LastServerNumber is the highest id given to a server that came without one. None is given twice.
+	LastServerNumber int `json:"last_server_number,omitempty"`
+	// DraftBase is the digest of the Content that the draft would be without unreleased edits.
+	DraftBase string    `json:"draft_base,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Settings are an app's options. They take effect at once, with no release.
+type Settings struct {
+	Description string `json:"description,omitempty"`
+	// Strategy is how releases go out unless they name their own stages. Nil means all at once.
+	Strategy *Strategy `json:"strategy,omitempty"`
+	// RetireAfter retires a server that has reported before and then stays offline this long. Zero never does.
+	RetireAfter Duration `json:"retire_after,omitempty"`
+	// DeclaredOnly keeps servers from registering themselves.
+	DeclaredOnly bool `json:"declared_only,omitempty"`
+}
+
+// Validate checks every setting.
+func (s Settings) Validate() error {
+	if s.RetireAfter < 0 {
+		return Errorf(Invalid, "retire_after cannot be negative")
+	}
+	if s.Strategy != nil {
+		if err := s.Strategy.Validate(); err != nil {
+			return err
+		}
+	}
+	return CheckMessage("description", s.Description)
+}
+
+// Freeze stops releases. Rollbacks still go through.
+type Freeze struct {
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// Environment holds what applies to every app of one environment.
+type Environment struct {
+	Name string `json:"name"`
+	// RequireApproval makes each release wait for a second person.
+	RequireApproval bool    `json:"require_approval,omitempty"`
+	Freeze          *Freeze `json:"freeze,omitempty"`
+}
+
+// AppSummary is an app at a glance.
+type AppSummary struct {
+	App
+	LiveRelease *Release `json:"live_release,omitempty"`
+	// Unreleased is set when the draft's files or variables differ from the newest release in force.
+	Unreleased bool   `json:"unreleased"`
+	Counts     Counts `json:"counts"`
+	// Keyed is set when servers must present a key. Otherwise the app is open to whoever reaches ZooKeeper.
+	Keyed            bool        `json:"keyed"`
+	PendingApprovals int         `json:"pending_approvals,omitempty"`
+	Environment      Environment `json:"environment"`
+}
+
+// Draft is an app's files and variables as they are being edited.
+type Draft struct {
+	Files     []File     `json:"files"`
+	Variables []Variable `json:"variables"`
+	// Changes compares the draft with the live release.
+	Changes Changes `json:"changes"`
+}
+
+// Preview is one file as one server would get it, with placeholders for secrets.
+type Preview struct {
+	Server Server `json:"server"`
+	// Example is set when the app has no servers and ExampleServer stood in.
+	Example  bool      `json:"example,omitempty"`
+	Content  []byte    `json:"content"`
+	Errors   []Problem `json:"errors"`
+	Warnings []Problem `json:"warnings"`
+}
+
+// Match is one search hit. Kind is "app", "file", "content", "variable" or "server".
+type Match struct {
+	App  AppID  `json:"app"`
+	Kind string `json:"kind"`
+	// Name is the file's, the variable's or the server's.
+	Name string `json:"name,omitempty"`
+	Line int    `json:"line,omitempty"`
+	Text string `json:"text,omitempty"`
+}
+
+// Duration is a time.Duration that is written as text, such as "90s" or "7d".
+type Duration time.Duration
+
+// String drops the zero units that time.Duration prints: "5m", not "5m0s".
+func (d Duration) String() string {
+	text := time.Duration(d).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	if number, ok := strings.CutSuffix(string(text), "d"); ok {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			*d = Duration(time.Duration(days) * 24 * time.Hour)
+			return nil
+		}
+	}
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return Errorf(Invalid, "%.40q is not a duration such as 30s, 5m, 2h or 7d", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}

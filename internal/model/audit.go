@@ -1,0 +1,67 @@
+package model
+
+import "time"
+
+// Event is one audit record. Its text never holds a secret.
+type Event struct {
+	// ID counts from 1 with no gaps. It and Hash are set when the record is appended.
+	ID      int64     `json:"id"`
+	Time    time.Time `json:"time"`
+	Actor   string    `json:"actor"`
+	Address string    `json:"address,omitempty"`
+	// Action is a noun and a verb, such as "release.create".
+	Action string `json:"action"`
+	// App is the app concerned, WholeEnv for an environment, or empty for the center itself.
+	App AppID `json:"app,omitempty"`
+	// Subject is the thing within the app, such as a file's name or a release's number.
+	Subject string `json:"subject,omitempty"`
+	// Message is why: the author's message, or the cause of a refusal.
+	Message string `json:"message,omitempty"`
+	Refused bool   `json:"refused,omitempty"`
+	Edits   []Edit `json:"edits,omitempty"`
+	// Hash covers this record and the one before it.
+	Hash string `json:"hash"`
+}
+
+// EditKind says what an Edit's Before and After hold.
+type EditKind string
+
+// The kinds of edit.
+const (
+	ValueEdit   EditKind = "value"   // the values, as text
+	FileEdit    EditKind = "file"    // the hashes of stored files
+	ContentEdit EditKind = "content" // the digests of stored Contents
+)
+
+// Edit is one thing that an event changed. An empty side means that it did not exist.
+type Edit struct {
+	Kind   EditKind `json:"kind"`
+	Name   string   `json:"name"`
+	Before string   `json:"before,omitempty"`
+	After  string   `json:"after,omitempty"`
+}
+
+// EventDetail is a record with its file and content edits spelled out.
+type EventDetail struct {
+	Event
+	Changes Changes `json:"changes"`
+}
+
+// EventFilter selects audit records. Empty fields select all.
+type EventFilter struct {
+	Actor string
+	App   AppID
+	// Action is a whole action, or its noun alone, such as "release".
+	Action string
+	Since  time.Time
+	Until  time.Time
+	// Before pages backwards: only records with a lower ID are listed.
+	Before int64
+	Limit  int
+}
+
+// EventPage is audit records, newest first. Next is the following page's Before, or 0 at the end.
+type EventPage struct {
+	Events []Event `json:"events"`
+	Next   int64   `json:"next,omitempty"`
+}
