@@ -1,0 +1,137 @@
+// Package store keeps the center's state in SQLite. Journaled tables change only by
+// applying a journal entry; Rehearse works out the entry that a change needs.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/cfgnode/configcenter/migrations"
+)
+
+// Store is one SQLite file, with one writer and any number of readers.
+type Store struct {
+	writer  *sqlx.DB
+	readers *sqlx.DB
+}
+
+// Open opens the file at path, creating it if need be, and migrates it.
+func Open(ctx context.Context, path string) (*Store, error) {
+	// SQLite gives its side files the mode of the main one.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Close(); err != nil {
+		return nil, err
+	}
+	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(30000)"
+	writer, err := sqlx.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate")
+	if err != nil {
+		return nil, err
+	}
+	writer.SetMaxOpenConns(1)
+	if err := migrate(ctx, writer); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), writer.Close())
+	}
+	readers, err := sqlx.Open("sqlite", source+"&_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	readers.SetMaxIdleConns(8)
+	return &Store{writer: writer, readers: readers}, nil
+}
+
+func migrate(ctx context.Context, db *sqlx.DB) error {
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db.DB, migrations.FS)
+	if err != nil {
+		return err
+	}
+	current, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if current > known {
+		return fmt.Errorf("its schema is version %d and this configcenter knows only %d: run the newer configcenter", current, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Close closes the file.
+func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
+
+// Tx is one SQLite transaction. Like a bufio.Writer it remembers its first error: later
+// reads come back empty, and the function that opened the Tx returns that error in place
+// of whatever was concluded from them. Check Err before caching anything read from it.
+type Tx struct {
+	ctx context.Context
+	sql *sqlx.Tx
+	err error
+	// entry collects the writes of a rehearsal, and is nil otherwise.
+	entry *Entry
+}
+
+// Err returns the transaction's first error.
+func (tx *Tx) Err() error { return tx.err }
+
+// SQL gives the audit log the caller's transaction.
+func (tx *Tx) SQL() *sqlx.Tx { return tx.sql }
+
+// ok records err, and reports whether the transaction is still good.
+func (tx *Tx) ok(err error) bool {
+	tx.err = cmp.Or(tx.err, err)
+	return tx.err == nil
+}
+
+func (tx *Tx) exec(query string, args ...any) (changed bool) {
+	if tx.err != nil {
+		return false
+	}
+	result, err := tx.sql.ExecContext(tx.ctx, query, args...)
+	if !tx.ok(err) {
+		return false
+	}
+	count, err := result.RowsAffected()
+	return tx.ok(err) && count > 0
+}
+
+func column[T any](tx *Tx, query string, args ...any) []T {
+	var values []T
+	if tx.err != nil || !tx.ok(tx.sql.SelectContext(tx.ctx, &values, query, args...)) {
+		return nil
+	}
+	return values
+}
+
+func transact(ctx context.Context, db *sqlx.DB, commit bool, use func(*Tx) error) error {
+	inner, err := db.BeginTxx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer inner.Rollback() //nolint:errcheck // it fails only after a commit, or with the connection
+	tx := &Tx{ctx: ctx, sql: inner}
+	if err := use(tx); !tx.ok(err) || !commit {
+		return tx.err
+	}
+	return inner.Commit()
+}
+
+// View runs read on one consistent snapshot.
+func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
+	return transact(ctx, s.readers, false, read)
+}
+
+// UpdateLocal commits changes to Local values. Journaled tables refuse to be written in it.
+func (s *Store) UpdateLocal(ctx context.Context, write func(*Tx) error) error {
+	return transact(ctx, s.writer, true, write)
+}

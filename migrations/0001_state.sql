@@ -1,0 +1,50 @@
+-- +goose Up
+
+-- Journaled tables share one shape, so that a journal entry is a list of rows that any
+-- version can apply. The owner is an app unless noted, and doc is a model type as JSON.
+CREATE TABLE apps (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the app
+CREATE TABLE environments (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the name
+CREATE TABLE draft_files (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the file's name
+CREATE TABLE variables (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- the draft's; key: scope and name
+CREATE TABLE secrets (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the secret's id
+CREATE TABLE servers (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the server's id
+CREATE TABLE releases (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the number
+CREATE TABLE rejections (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the content's fingerprint
+CREATE TABLE receipts (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the request's id
+CREATE TABLE approvals (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the number
+CREATE TABLE rollouts (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the release's number
+CREATE TABLE rollout_steps (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the release's and the step's numbers
+
+-- File contents and release contents, by SHA-256.
+CREATE TABLE blobs (hash TEXT PRIMARY KEY, content BLOB NOT NULL) STRICT;
+
+-- The hash of each applied journal entry. The last row is this center's cursor.
+CREATE TABLE journal (position INTEGER PRIMARY KEY, hash TEXT NOT NULL) STRICT;
+
+-- The last entry that touched an owner's rows of a table. Caches are keyed by it.
+CREATE TABLE revisions (
+    owner    TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (owner, name)
+) STRICT, WITHOUT ROWID;
+
+-- record is the event as JSON, and hash covers it and the hash before it.
+CREATE TABLE audit (
+    id     INTEGER PRIMARY KEY,
+    record TEXT NOT NULL,
+    hash   TEXT NOT NULL,
+    time   REAL AS (unixepoch(record ->> 'time', 'subsec')),
+    actor  TEXT AS (record ->> 'actor'),
+    app    TEXT AS (coalesce(record ->> 'app', '')),
+    action TEXT AS (record ->> 'action'),
+    noun   TEXT AS (substr(action, 1, instr(action, '.') - 1))
+) STRICT;
+CREATE INDEX audit_by_time ON audit (time);
+CREATE INDEX audit_by_actor ON audit (actor);
+CREATE INDEX audit_by_app ON audit (app);
+CREATE INDEX audit_by_action ON audit (action);
+CREATE INDEX audit_by_noun ON audit (noun);
+
+-- What this center keeps for itself and never journals, such as its own id.
+CREATE TABLE local (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT;

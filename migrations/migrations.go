@@ -1,0 +1,9 @@
+// Package migrations holds the SQLite schema. Files are only ever added.
+package migrations
+
+import "embed"
+
+// FS holds the migrations in goose's format.
+//
+//go:embed *.sql
+var FS embed.FS
