@@ -20,19 +20,8 @@ func await[T any](ctx context.Context, s *Session, call func() (T, error)) (T, e
 		zero, value T
 		err         error
 	)
-	done := make(chan none)
-	s.conn.mu.Lock() // orders this against the wait at the session's end
-	if s.life.Err() != nil {
-		s.conn.mu.Unlock()
-		return zero, context.Cause(s.life)
-	}
-	s.calls.Go(func() {
-		value, err = call()
-		close(done)
-	})
-	s.conn.mu.Unlock()
 	select {
-	case <-done:
+	case <-s.Go(func() { value, err = call() }):
 		return value, err
 	case <-ctx.Done():
 		return zero, ctx.Err()

@@ -25,6 +25,9 @@ type Config struct {
 	SessionTimeout time.Duration
 	// Credentials are digest credentials, each "user:password".
 	Credentials []string
+	// RecipeACL is for the nodes that coordination recipes create on this Conn, missing
+	// ancestors included. Nil means OpenACL.
+	RecipeACL []ACL
 	// TLS, when set, encrypts the connection. An empty ServerName means each host's own name.
 	TLS *tls.Config
 	// Logger receives changes of the connection's state. Nil discards them.

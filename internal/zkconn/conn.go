@@ -76,6 +76,14 @@ func (c *Conn) Root() string { return c.root }
 // Logger is the configured logger, never nil.
 func (c *Conn) Logger() *slog.Logger { return c.config.Logger }
 
+// RecipeACL is Config.RecipeACL or its default.
+func (c *Conn) RecipeACL() []ACL {
+	if c.config.RecipeACL == nil {
+		return OpenACL()
+	}
+	return c.config.RecipeACL
+}
+
 // Life ends, with the cause ErrClosed, when Close is called.
 func (c *Conn) Life() context.Context { return c.life }
 

@@ -18,7 +18,7 @@ type Session struct {
 	conn   *Conn
 	driver *zk.Conn
 	dialer *dialer
-	calls  sync.WaitGroup // calls that their caller may have abandoned
+	calls  sync.WaitGroup // what Go started
 
 	life context.Context
 	end  context.CancelCauseFunc
@@ -55,6 +55,36 @@ func (s *Session) Timeout() time.Duration {
 // Done is closed when the session has expired, was given up after a whole timeout without a
 // server, or its Conn was closed. The server may keep its ephemeral nodes one timeout longer.
 func (s *Session) Done() <-chan struct{} { return s.life.Done() }
+
+// Go runs task, which must return soon after the session ends, in a goroutine that Close waits
+// for. The channel is closed when task has returned.
+func (s *Session) Go(task func()) <-chan struct{} {
+	done := make(chan struct{})
+	run := func() {
+		defer close(done)
+		task()
+	}
+	s.conn.mu.Lock() // orders this against the wait at the session's end
+	defer s.conn.mu.Unlock()
+	if s.life.Err() == nil {
+		s.calls.Go(run)
+	} else {
+		go run()
+	}
+	return done
+}
+
+// Offline returns a channel that is closed once the current connection has dropped.
+func (s *Session) Offline() <-chan struct{} {
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	if s.link == nil {
+		closed := make(chan struct{})
+		close(closed)
+		return closed
+	}
+	return s.link.life.Done()
+}
 
 // runSession lives as long as one session. The driver would open the next session by itself
 // and run queued calls in it, so each session gets a driver of its own.

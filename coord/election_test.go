@@ -1,0 +1,178 @@
+package coord_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/testenv"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+type reign struct {
+	id   string
+	ctx  context.Context
+	term *coord.Term
+}
+
+// stand runs a candidate for the election "boss" that announces each term and keeps it.
+func stand(t *testing.T, conn coord.Connection, candidate coord.Candidate, reigns chan<- reign) (<-chan error, func()) {
+	return background(t, func(ctx context.Context) error {
+		return coord.Lead(ctx, conn, "boss", candidate, func(ctx context.Context, term *coord.Term) error {
+			reigns <- reign{candidate.ID, ctx, term}
+			<-ctx.Done()
+			return nil
+		})
+	})
+}
+
+// patient never takes over from a vanished master within a test.
+func patient(id string) coord.Candidate {
+	return coord.Candidate{Profile: coord.Profile{ID: id}, StandbyWait: time.Hour}
+}
+
+func wantSuccessor(t *testing.T, reigns <-chan reign, previous reign, id string) reign {
+	t.Helper()
+	next := receive(t, reigns)
+	if next.id != id || next.term.Token <= previous.term.Token {
+		t.Fatalf("%s with token %d followed token %d, want %s and a larger token", next.id, next.term.Token, previous.term.Token, id)
+	}
+	return next
+}
+
+func TestResignationHandsOverWithNoWait(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		reigns := make(chan reign, 9)
+		result, resign := stand(t, open(t, zk.Address()), patient("A"), reigns)
+		first := receive(t, reigns)
+		stand(t, open(t, zk.Address()), patient("B"), reigns)
+		resign()
+		must(t, receive(t, result))
+		wantSuccessor(t, reigns, first, "B")
+		wantError(t, first.term.Set(t.Context(), zk.Root+"/late", nil), coord.ErrLost)
+	})
+}
+
+func TestBlipEndsTheTermButKeepsTheMaster(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		reigns := make(chan reign, 9)
+		conn, proxy := openFaulty(t, zk)
+		dropped := proxy.DropReplyTo(zktest.OpMulti)
+		stand(t, conn, patient("A"), reigns)
+		first := receive(t, reigns)
+		if !dropped() {
+			t.Fatal("the reply to the first race was not dropped")
+		}
+		stand(t, open(t, zk.Address()), patient("B"), reigns)
+
+		proxy.Cut()
+		receive(t, first.ctx.Done())
+		wantError(t, context.Cause(first.ctx), coord.ErrLost)
+		proxy.Restore()
+		wantSuccessor(t, reigns, first, "A")
+	})
+}
+
+func TestReclaimReplacesTheNodeOfACrashedRun(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		reigns := make(chan reign, 9)
+		conn, proxy := openFaulty(t, zk)
+		stand(t, conn, patient("A"), reigns)
+		first := receive(t, reigns)
+		proxy.Cut()
+
+		restarted := patient("A")
+		restarted.Reclaim = true
+		stand(t, open(t, zk.Address()), restarted, reigns)
+		started := time.Now()
+		wantSuccessor(t, reigns, first, "A")
+		if time.Since(started) > longSession/2 {
+			t.Fatal("it waited for the old session")
+		}
+	})
+}
+
+func TestMasterWritesStatusAndFencedNodes(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		for _, fair := range []bool{false, true} {
+			ctx, conn, reigns, beats := t.Context(), open(t, fmt.Sprint(zk.Address(), "/", fair)), make(chan reign, 9), make(chan string, 1)
+			_, err := coord.CurrentMaster(ctx, conn, "boss")
+			wantError(t, err, coord.ErrNoMaster)
+			stand(t, conn, coord.Candidate{Fair: fair, Profile: coord.Profile{ID: "A", Name: "Anna", StatusInterval: 20 * time.Millisecond, Status: func() string {
+				select {
+				case status := <-beats:
+					beats <- status
+					return status
+				default:
+					return "idle"
+				}
+			}}}, reigns)
+			term := receive(t, reigns).term
+			beats <- "busy"
+			testenv.EventuallyEqual(t, "the master", coord.Master{Member: coord.Member{ID: "A", Name: "Anna", Status: "busy"}, Token: term.Token}, func() coord.Master {
+				master, err := coord.CurrentMaster(ctx, conn, "boss")
+				must(t, err)
+				return master
+			})
+
+			node := zk.Root + "/state/offset"
+			must(t, term.Set(ctx, node, []byte("1")))
+			must(t, term.Set(ctx, node, []byte("2")))
+			if data, err := term.Get(ctx, node); string(data) != "2" {
+				t.Fatalf("read %q, %v", data, err)
+			}
+			must(t, term.Delete(ctx, node))
+			wantError(t, term.Delete(ctx, node), coord.ErrNotFound)
+		}
+	})
+}
+
+func TestPrivateElectionKeepsStrangersOut(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		const credential = "center:secret"
+		private := []zkconn.ACL{zkconn.Digest(zkconn.PermAll, zkconn.Identity(credential))}
+		conn, err := zkconn.Open(zkconn.Config{Address: zk.Address(), SessionTimeout: longSession, Credentials: []string{credential}, RecipeACL: private})
+		must(t, err)
+		t.Cleanup(conn.Close)
+		reigns := make(chan reign, 9)
+		result, _ := stand(t, conn, patient("A"), reigns)
+		fence := zkconn.FenceOf(receive(t, reigns).term)
+
+		wantError(t, operator(t, zk).Delete(t.Context(), zk.Root+"/coord/elections/boss/master", zkconn.AnyVersion), zkconn.ErrNoAuth)
+		full := zkconn.CreateOp(zk.Root+"/full", nil, zkconn.Persistent, private)
+		full.Data = make([]byte, fence.Room()-full.Size())
+		_, err = fence.Multi(t.Context(), full)
+		must(t, err)
+		_, err = fence.Multi(t.Context(), zkconn.CheckOp(full.Path, 0), zkconn.CheckOp(full.Path, 7))
+		if failed, _ := errors.AsType[*zkconn.MultiError](err); failed == nil || failed.Index != 1 {
+			t.Fatalf("got %v, want op 1 to fail", err)
+		}
+		conn.Close()
+		receive(t, result)
+	})
+}
+
+func TestFairElectionGoesInOrderOfArrival(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		s, reigns := operator(t, zk), make(chan reign, 9)
+		conn, proxy := openFaulty(t, zk)
+		resign := map[string]func(){}
+		for i, id := range []string{"A", "B", "C"} {
+			_, resign[id] = stand(t, conn, coord.Candidate{Profile: coord.Profile{ID: id}, Fair: true}, reigns)
+			awaitChildren(t, s, zk.Root+"/coord/elections/boss", 2*(i+1))
+		}
+		current := receive(t, reigns)
+		resign["A"]()
+		current = wantSuccessor(t, reigns, current, "B")
+		proxy.Cut()
+		receive(t, current.ctx.Done())
+		proxy.Restore()
+		current = wantSuccessor(t, reigns, current, "C")
+		resign["C"]()
+		wantSuccessor(t, reigns, current, "B")
+	})
+}

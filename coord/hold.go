@@ -1,0 +1,127 @@
+package coord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/zkconn"
+)
+
+// guardDelay spares a brief hold the cost of watching its own nodes.
+const guardDelay = 20 * time.Millisecond
+
+// acquire runs take, which creates ephemeral nodes, and returns a function that runs undo.
+// If take fails or ctx ends first, undo runs by itself.
+//
+// Neither step is interrupted, as an abandoned create could land after the delete meant for
+// it and leave an orphan. Release waits for undo only while there is a connection.
+func acquire(ctx context.Context, s *zkconn.Session, take, undo func(context.Context) error) (release func() error, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	steady := context.WithoutCancel(ctx)
+	var takeErr, undoErr error
+	taken := s.Go(func() { takeErr = take(steady) })
+	release = func() error {
+		select {
+		case <-s.Go(func() { <-taken; undoErr = undo(steady) }):
+			return undoErr
+		case <-s.Offline():
+			return zkconn.ErrDisconnected
+		}
+	}
+	select {
+	case <-taken:
+		err = takeErr
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = release() // err says more
+		return nil, err
+	}
+	return release, nil
+}
+
+// persist repeats step, within its session, while the connection drops under it.
+func persist(step func() error) error {
+	for {
+		if err := step(); !errors.Is(err, zkconn.ErrDisconnected) {
+			return err
+		}
+	}
+}
+
+// hold is a confirmed possession of ephemeral nodes.
+type hold struct {
+	session *zkconn.Session
+	// ctx ends when the caller's context does, or with the cause ErrLost.
+	ctx  context.Context
+	lose context.CancelCauseFunc
+	// lease is the session's, and ends with ctx at the latest.
+	lease context.Context
+}
+
+// newHold must come before the read that confirms the nodes, so that no disconnect falls between.
+func newHold(ctx context.Context, s *zkconn.Session) *hold {
+	h := &hold{session: s}
+	h.ctx, h.lose = context.WithCancelCause(ctx)
+	h.lease, _ = s.Lease(h.ctx)
+	context.AfterFunc(h.lease, func() { h.lost(zkconn.ErrDisconnected) })
+	return h
+}
+
+// lost does not wrap why: an interruption inside would make callers retry finished work.
+func (h *hold) lost(why error) { h.lose(fmt.Errorf("%w: %s", ErrLost, why.Error())) }
+
+// loss is the error with which the hold was lost, or nil.
+func (h *hold) loss() error {
+	if cause := context.Cause(h.ctx); errors.Is(cause, ErrLost) {
+		return cause
+	}
+	return nil
+}
+
+// run calls work, while check, which sets its watches on w, confirms the hold after each change.
+// It ends the hold's context, and returns the loss if there was one.
+func (h *hold) run(conn *zkconn.Conn, check func(*zkconn.Watcher) error, work func()) (loss error) {
+	guarded := make(chan struct{})
+	timer := time.AfterFunc(guardDelay, func() {
+		defer close(guarded)
+		w := conn.NewWatcher()
+		defer w.Close()
+		for h.ctx.Err() == nil {
+			if err := check(w); err != nil {
+				h.lost(err)
+			}
+			_ = w.Wait(h.ctx) // the loop's condition sees it
+		}
+	})
+	defer func() {
+		h.lose(nil)
+		if !timer.Stop() {
+			<-guarded
+		}
+		loss = h.loss()
+	}()
+	work()
+	return nil
+}
+
+// owns is a check for run: all of nodes exist and belong to the hold's session.
+func (h *hold) owns(nodes ...string) func(*zkconn.Watcher) error {
+	return func(w *zkconn.Watcher) error {
+		for _, node := range nodes {
+			_, stat, err := h.session.GetW(h.ctx, node, w)
+			if err != nil {
+				return err
+			}
+			if stat.EphemeralOwner != h.session.ID() {
+				return fmt.Errorf("%s belongs to another process", node)
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,95 @@
+package coord_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/testenv"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+// longSession never expires by accident, however busy the machine.
+const longSession = time.Minute
+
+func TestMain(m *testing.M) { zktest.Main(m) }
+
+// each runs test in parallel on both servers.
+func each(t *testing.T, test func(*testing.T, *zktest.Server)) {
+	t.Parallel()
+	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
+		t.Parallel()
+		test(t, zk)
+	})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("got error %v, want %v", got, want)
+	}
+}
+
+func open(t *testing.T, address string) *coord.Conn {
+	t.Helper()
+	conn, err := coord.Open(coord.Config{ZooKeeper: address, SessionTimeout: longSession})
+	must(t, err)
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// openFaulty connects through a proxy of its own.
+func openFaulty(t *testing.T, zk *zktest.Server) (*coord.Conn, *zktest.Proxy) {
+	proxy := zktest.NewProxy(t, zk.Addr)
+	return open(t, proxy.Addr+zk.Root), proxy
+}
+
+// operator is a session from which a test looks at and meddles with nodes.
+func operator(t *testing.T, zk *zktest.Server) *zkconn.Session {
+	t.Helper()
+	session, err := zkconn.Of(open(t, zk.Address())).Session(t.Context())
+	must(t, err)
+	return session
+}
+
+func awaitChildren(t *testing.T, s *zkconn.Session, path string, want int) {
+	t.Helper()
+	testenv.EventuallyEqual(t, "the number of children of "+path, want, func() int {
+		_, stat, err := s.Exists(t.Context(), path)
+		must(t, err)
+		return int(stat.NumChildren)
+	})
+}
+
+func receive[T any](t *testing.T, from <-chan T) T {
+	t.Helper()
+	select {
+	case value := <-from:
+		return value
+	case <-time.After(testenv.Patience):
+		t.Fatal("nothing arrived")
+		panic("unreachable")
+	}
+}
+
+// background runs call until stop or the end of the test. result delivers its error.
+func background(t *testing.T, call func(context.Context) error) (result <-chan error, stop func()) {
+	ctx, stop := context.WithCancel(t.Context())
+	errs, done := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		errs <- call(ctx)
+	}()
+	t.Cleanup(func() { <-done })
+	return errs, stop
+}
