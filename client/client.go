@@ -1,0 +1,254 @@
+// Package client keeps a program's configuration current from a configcenter's ZooKeeper.
+//
+// Open registers the process as a server of one app, and Watch turns a file into a typed
+// value that follows each release. The order is fixed: decode, apply, show to Get, write
+// the disk cache, report to the console. Refused bytes never reach Get or the cache.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/wire"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+)
+
+const (
+	defaultCacheAfter = 3 * time.Second
+	defaultRecheck    = time.Minute
+	// farewellTimeout bounds how long Close spends on its last report.
+	farewellTimeout = 5 * time.Second
+)
+
+// ErrClosed is returned by a watch that was still starting when its Client was closed.
+var ErrClosed = errors.New("the client is closed")
+
+// Config says who this process is and where its configuration lives.
+// Only ZooKeeper and App are required.
+type Config struct {
+	// ZooKeeper is "host:port,host:port[/root]".
+	ZooKeeper string
+	// App is written ENV/APP, such as "prod/shop".
+	App string
+	// ServerID names this server. When it is empty a center assigns the next free number,
+	// which lasts as long as the cache folder. One process at a time can have that identity.
+	ServerID string
+	// IP defaults to the local address of the route to ZooKeeper, and Hostname to the system's.
+	IP, Hostname string
+	Labels       map[string]string
+	// Key is the app's key, if it has one.
+	Key string
+
+	// CacheDir holds the last accepted files. The default is "configcenter" in os.UserCacheDir.
+	CacheDir string
+	// NoCache keeps everything off the disk. With no ServerID, each start is then a new server.
+	NoCache bool
+	// CacheAfter is how long a watch waits for ZooKeeper before it starts from the cache.
+	// The default is 3 seconds.
+	CacheAfter time.Duration
+	// Recheck is about how often everything is read again although no watch fired, as
+	// ZooKeeper withholds events while an ACL shuts a client out. The default is a minute.
+	Recheck time.Duration
+
+	// TLS, when set, encrypts the connection.
+	TLS *tls.Config
+	// SessionTimeout is how long a dead process stays online. The default is 10 seconds.
+	SessionTimeout time.Duration
+	// Program is what the console says runs here. The default is "client".
+	Program string
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+type handle = zkconn.Handle
+
+// Client is one process's link to one app. It is safe for concurrent use,
+// and package coord can share its connection.
+type Client struct {
+	handle
+	conn     *zkconn.Conn
+	config   Config
+	app      wire.AppPath
+	log      *slog.Logger
+	cache    *cache
+	reporter *reporter
+
+	life      context.Context
+	end       context.CancelFunc
+	tasks     sync.WaitGroup
+	closeOnce sync.Once
+
+	mu            sync.Mutex
+	self          wire.Report // all but the files
+	subscriptions []*subscription
+}
+
+// Open returns at once and connects in the background, so it succeeds while ZooKeeper is
+// down or the app does not exist yet. It fails on a bad Config or an unusable cache folder.
+func Open(config Config) (*Client, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	_, root, err := zkconn.ParseAddress(config.ZooKeeper)
+	if err != nil {
+		return nil, err
+	}
+	config.CacheAfter = cmp.Or(config.CacheAfter, defaultCacheAfter)
+	config.Recheck = cmp.Or(config.Recheck, defaultRecheck)
+	c := &Client{
+		config: config,
+		app:    wire.App(root, config.App),
+		log:    cmp.Or(config.Logger, slog.Default()).With("app", config.App),
+		self:   config.report(),
+	}
+	if !config.NoCache {
+		if c.cache, err = openCache(config.CacheDir, root, config.App, config.ServerID, c.log); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.connect(); err != nil {
+		c.cache.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) connect() (err error) {
+	if c.config.ServerID == "" {
+		if err := c.loadIdentity(); err != nil {
+			return err
+		}
+	}
+	// Only this process knows the credential, so nobody else can write its status node.
+	own := "process:" + rand.Text()
+	credentials := []string{own}
+	if c.config.Key != "" {
+		credentials = append(credentials, wire.KeyCredential(c.config.Key))
+	}
+	c.conn, err = zkconn.Open(zkconn.Config{
+		Address:        c.config.ZooKeeper,
+		SessionTimeout: c.config.SessionTimeout,
+		Credentials:    credentials,
+		TLS:            c.config.TLS,
+		Logger:         c.log,
+	})
+	if err != nil {
+		return err
+	}
+	c.handle = c.conn.Handle()
+	c.life, c.end = context.WithCancel(context.Background())
+	c.reporter = newReporter(c, zkconn.Identity(own))
+	c.tasks.Go(c.reporter.run)
+	if c.config.ServerID == "" {
+		c.tasks.Go(c.followID)
+	}
+	return nil
+}
+
+// check refuses what cannot be part of a path. The center checks the rest of what a server
+// says about itself, and shows its objections in the console.
+func (config Config) check() error {
+	env, name, found := strings.Cut(config.App, "/")
+	if !found {
+		return fmt.Errorf("app %.80q must be written ENV/APP, such as prod/shop", config.App)
+	}
+	err := cmp.Or(checkNodeName("environment", env), checkNodeName("app name", name))
+	if err == nil && config.ServerID != "" {
+		err = checkNodeName("server id", config.ServerID)
+	}
+	if _, ipErr := netip.ParseAddr(config.IP); config.IP != "" && ipErr != nil {
+		return fmt.Errorf("%.80q is not an IP address", config.IP)
+	}
+	if config.CacheAfter < 0 || config.Recheck < 0 {
+		return errors.New("CacheAfter and Recheck must not be negative")
+	}
+	return err
+}
+
+func checkNodeName(what, name string) error {
+	if name == "" || strings.ContainsAny(name, `/\ `) || zkconn.CheckPath("/"+name) != nil {
+		return fmt.Errorf("%s %.80q is not allowed: use letters, digits, '.', '_' and '-'", what, name)
+	}
+	return nil
+}
+
+func (config Config) report() wire.Report {
+	systemName, _ := os.Hostname() // a server may have none
+	report := wire.Report{
+		ServerID:  config.ServerID,
+		IP:        config.IP,
+		Hostname:  cmp.Or(config.Hostname, systemName),
+		Labels:    maps.Clone(config.Labels),
+		Program:   cmp.Or(config.Program, "client"),
+		PID:       os.Getpid(),
+		StartedAt: time.Now().UTC(),
+		Status:    map[string]string{},
+	}
+	if config.Key != "" {
+		report.KeyID = wire.KeyID(config.Key)
+	}
+	return report
+}
+
+// ServerID returns this server's id. It is empty until a center has assigned one.
+func (c *Client) ServerID() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.self.ServerID
+}
+
+// SetStatus shows a value, such as a version, beside this server in the console.
+// An empty value removes the key.
+func (c *Client) SetStatus(key, value string) {
+	c.mu.Lock()
+	if value == "" {
+		delete(c.self.Status, key)
+	} else {
+		c.self.Status[key] = value
+	}
+	c.mu.Unlock()
+	c.reporter.soon.notify()
+}
+
+// SetHealth tells the center why the application is unhealthy, or with nil that it is well.
+func (c *Client) SetHealth(problem error) {
+	reason := ""
+	if problem != nil {
+		reason = cmp.Or(problem.Error(), "unhealthy")
+	}
+	c.mu.Lock()
+	c.self.Unhealthy = reason
+	c.mu.Unlock()
+	c.reporter.now.notify()
+}
+
+// Close stops every watch, waits for a running Apply, and tells the center that this process
+// left on purpose. Values keep what they hold. Apply must not call it.
+func (c *Client) Close() {
+	c.closeOnce.Do(func() {
+		c.mu.Lock() // no watch starts between the end and the wait
+		c.end()
+		c.mu.Unlock()
+		c.tasks.Wait()
+		if c.conn.Connected() {
+			ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+			defer cancel()
+			if err := c.reporter.sayFarewell(ctx); err != nil {
+				c.log.Debug("leaving without an exit mark", "error", err)
+			}
+		}
+		c.conn.Close()
+		c.cache.close()
+	})
+}

@@ -1,0 +1,73 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/zkconn"
+)
+
+const (
+	firstRetry = 100 * time.Millisecond
+	lastRetry  = 10 * time.Second
+)
+
+// signal means "look again". Its one slot merges notifications.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) notify() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// pacer tells a loop how long to rest when nothing wakes it, and logs each new trouble once.
+type pacer struct {
+	log     *slog.Logger
+	message string
+	recheck time.Duration
+
+	retry  time.Duration
+	logged string
+}
+
+func (c *Client) newPacer(message string) *pacer {
+	return &pacer{log: c.log, message: message, recheck: c.config.Recheck}
+}
+
+// rest returns the pause after a pass that ended with err.
+func (p *pacer) rest(err error) time.Duration {
+	if err == nil {
+		p.retry, p.logged = 0, ""
+		return jitter(p.recheck)
+	}
+	connection := zkconn.Interrupted(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if !connection && err.Error() != p.logged { // the connection logs its own troubles
+		p.logged = err.Error()
+		p.log.Warn(p.message, "reason", err)
+	}
+	p.retry = min(max(2*p.retry, firstRetry), lastRetry, p.recheck)
+	return jitter(p.retry)
+}
+
+// jitter keeps a fleet that started together from polling together.
+func jitter(pause time.Duration) time.Duration { return pause - rand.N(pause/4+1) }
+
+// explain words ZooKeeper's refusal for whoever runs this server.
+func (c *Client) explain(err error) error {
+	switch {
+	case !errors.Is(err, zkconn.ErrNoAuth):
+		return err
+	case c.config.Key == "":
+		return fmt.Errorf("%s requires an app key, and none was given", c.config.App)
+	default:
+		return fmt.Errorf("%s does not accept the app key that was given; it is wrong or was replaced", c.config.App)
+	}
+}

@@ -1,0 +1,175 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/zkconn"
+)
+
+// reportSpacing is the least time between reports that are not urgent.
+const reportSpacing = 100 * time.Millisecond
+
+// reporter keeps this process's status node in being and up to date.
+type reporter struct {
+	client    *Client
+	instance  string
+	identity  string // of this process's own credential
+	soon, now signal
+
+	// Used by one goroutine at a time.
+	owned   bool   // the node is known to be this session's, and is watched
+	center  string // the identity that the node's ACL lets read
+	written []byte
+}
+
+func newReporter(c *Client, identity string) *reporter {
+	return &reporter{client: c, instance: rand.Text(), identity: identity, soon: newSignal(), now: newSignal()}
+}
+
+func (r *reporter) run() {
+	c := r.client
+	watcher := c.conn.NewWatcher()
+	defer watcher.Close()
+	pacer := c.newPacer("cannot register this server")
+	recheck := time.NewTimer(c.config.Recheck)
+	defer recheck.Stop()
+	for {
+		claiming := !r.owned
+		err := r.report(c.life, watcher)
+		if claiming || err != nil {
+			recheck.Reset(pacer.rest(c.explain(err)))
+		}
+		spaced := time.After(reportSpacing)
+		select {
+		case <-c.life.Done():
+			return
+		case <-watcher.Wake():
+			watcher.Take()
+			r.owned = false
+		case <-recheck.C:
+			r.owned = false
+		case <-r.now:
+		case <-r.soon:
+			select {
+			case <-spaced:
+			case <-r.now:
+			case <-c.life.Done():
+			}
+		}
+	}
+}
+
+func (r *reporter) report(ctx context.Context, watcher *zkconn.Watcher) error {
+	session, err := r.client.conn.Session(ctx)
+	if err != nil {
+		return err
+	}
+	if !r.owned {
+		if r.owned, err = r.claim(ctx, session, watcher); !r.owned {
+			return err
+		}
+	}
+	data, err := r.client.encodeReport()
+	if err != nil || bytes.Equal(data, r.written) {
+		return err
+	}
+	r.written = data
+	if _, err = session.Set(ctx, r.client.app.Status(r.instance), data, zkconn.AnyVersion); err != nil {
+		r.owned, r.written = false, nil
+	}
+	return err
+}
+
+// claim makes sure that the status node exists, and reports whether it is this session's.
+// An earlier session's node is waited out, as clients may not delete.
+func (r *reporter) claim(ctx context.Context, session *zkconn.Session, watcher *zkconn.Watcher) (bool, error) {
+	path := r.client.app.Status(r.instance)
+	// A watch on the children fires when the node goes, but not for this process's own writes.
+	_, stat, err := session.ChildrenW(ctx, path, watcher)
+	if errors.Is(err, zkconn.ErrNoNode) {
+		if err := r.create(ctx, session, watcher); err != nil {
+			return false, err
+		}
+		_, _, err = session.ChildrenW(ctx, path, watcher)
+		return err == nil, err
+	}
+	if err != nil || stat.EphemeralOwner != session.ID() {
+		return false, err
+	}
+	manifest, err := readManifest(ctx, session, r.client.app, nil)
+	if err == nil && manifest.Center != r.center {
+		if _, err := session.SetACL(ctx, path, r.acl(manifest.Center), zkconn.AnyVersion); err != nil {
+			return false, err
+		}
+		r.center = manifest.Center
+	}
+	return true, nil // a manifest that is out of reach is no reason to stop reporting
+}
+
+func (r *reporter) create(ctx context.Context, session *zkconn.Session, watcher *zkconn.Watcher) error {
+	c := r.client
+	manifest, err := readManifest(ctx, session, c.app, nil)
+	if errors.Is(err, errNoApp) {
+		manifest, err = readManifest(ctx, session, c.app, watcher)
+	}
+	if err != nil {
+		return err
+	}
+	c.findIP(ctx)
+	data, err := c.encodeReport()
+	if err != nil {
+		return err
+	}
+	r.written, r.center = data, manifest.Center
+	_, err = session.Create(ctx, c.app.Status(r.instance), data, zkconn.Ephemeral, r.acl(manifest.Center))
+	if err != nil {
+		r.written = nil
+	}
+	return err
+}
+
+func (r *reporter) acl(center string) []zkconn.ACL {
+	acl := []zkconn.ACL{zkconn.Digest(zkconn.PermAll, r.identity), zkconn.Digest(zkconn.PermRead, center)}
+	if r.client.config.Key == "" {
+		acl = append(acl, zkconn.World(zkconn.PermRead))
+	}
+	return acl
+}
+
+// sayFarewell sends the last report and leaves the exit mark. run has ended.
+func (r *reporter) sayFarewell(ctx context.Context) error {
+	if err := r.report(ctx, nil); err != nil {
+		return err
+	}
+	c := r.client
+	session, err := c.conn.Session(ctx)
+	if err != nil {
+		return err
+	}
+	readable := []zkconn.ACL{zkconn.World(zkconn.PermRead)}
+	_, err = session.Create(ctx, c.app.Exit(r.instance), []byte(c.ServerID()), zkconn.Persistent, readable)
+	return err
+}
+
+// findIP fills in a missing IP with the local address of the route to ZooKeeper.
+// Connecting a UDP socket picks the route and sends nothing.
+func (c *Client) findIP(ctx context.Context) {
+	if c.self.IP != "" { // only the reporter writes it
+		return
+	}
+	hosts, _, _ := zkconn.ParseAddress(c.config.ZooKeeper) // Open has checked it
+	for _, host := range hosts {
+		if socket, err := new(net.Dialer).DialContext(ctx, "udp", host); err == nil {
+			c.mu.Lock()
+			c.self.IP = socket.LocalAddr().(*net.UDPAddr).IP.String()
+			c.mu.Unlock()
+			_ = socket.Close() // nothing was sent
+			return
+		}
+	}
+}

@@ -1,0 +1,235 @@
+package client_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/testenv"
+	"github.com/cfgnode/configcenter/internal/wire"
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+func TestOneCallbackPerEditAndBytesAsSaved(t *testing.T) {
+	each(t, func(w *world) {
+		const odd = "\xef\xbb\xbfa=x\\ny\r\n\xd6\xd0 ${a} 90071992547409930001"
+		w.Create().Release(nodes{"a": odd})
+		f := w.follow(w.open(), "a")
+		w.Release(nodes{"a": odd, "b": "another file"})
+		w.Release(nodes{"a/7": odd}) // the same bytes from another node
+		w.Release(nodes{"a": "shared", "a/7": "own", "a/8": "other"})
+		f.await("own")
+		w.Release(nodes{"a": "shared", "a/8": "other"})
+		f.wantOffered(odd, "own", "shared")
+		w.awaitInUse("a", "shared")
+	})
+}
+
+func TestEmptyThenDeletedThenCreatedAgain(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		f := w.follow(w.open(), "a")
+		w.Release(nodes{"a": ""})
+		w.awaitInUse("a", "")
+		f.awaitState(client.State{})
+		for _, gone := range []nodes{{}, {"a": "for others", "a/7": string(wire.Absent.Payload())}} {
+			w.Release(gone)
+			f.awaitState(client.State{Deleted: true})
+			w.AwaitFile("a", func(f wire.FileReport) bool { return f.Deleted && f.SHA256 == hash("") })
+			w.Release(nodes{"a": ""})
+			f.awaitState(client.State{})
+		}
+		w.Release(nodes{"a": "2"})
+		f.wantOffered("1", "", "2")
+	})
+}
+
+func TestPendingAndUnknownPayloadsKeepTheValue(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a/7": "1"})
+		f := w.follow(w.open(), "a")
+		w.Release(nodes{"a/8": "other"})
+		f.awaitState(client.State{Stale: true})
+		w.Release(nodes{"a": wire.ControlPrefix + "\x09z"})
+		w.awaitLog("upgrade the client")
+		w.Release(nodes{"a/7": "2"})
+		f.wantOffered("1", "2")
+	})
+}
+
+func TestWaitsForTheAppAndItsRelease(t *testing.T) {
+	each(t, func(w *world) {
+		wait := w.startFollowing(w.open(), "a")
+		w.awaitLog("does not exist")
+		w.Create()
+		w.AwaitFile("a", func(f wire.FileReport) bool { return f == wire.FileReport{} })
+		w.Release(nodes{"a": "1"})
+		wait().wantOffered("1")
+	})
+}
+
+func TestFollowsAManifestThatChangesAfterItsNodes(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		w.EditManifest(func(m *wire.Manifest) { m.Released, m.Files = false, nil })
+		wait := w.startFollowing(w.open(), "a")
+		w.awaitLog("no release")
+		w.EditManifest(func(m *wire.Manifest) { m.Released = true })
+		w.awaitLog("no file a")
+		w.EditManifest(func(m *wire.Manifest) { m.Files = []string{"a"} })
+		wait().wantOffered("1")
+	})
+}
+
+func TestTimeoutSaysWhatIsMissing(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		ctx, cancel := context.WithCancel(w.Context())
+		go func() {
+			defer cancel()
+			w.AwaitFile("typo", func(f wire.FileReport) bool { return f.Deleted })
+		}()
+		_, err := client.Watch(ctx, w.open(), "typo", client.Options[string]{})
+		if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "the release has no file typo") {
+			w.Fatalf("got %v", err)
+		}
+		w.AwaitReport(func(r wire.Report) bool { return len(r.Files) == 0 })
+	})
+}
+
+func TestRefusalIsReportedOnceAndClearsOnRollback(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		f := w.follow(w.open(), "a")
+		w.Release(nodes{"a": "bad"})
+		want := wire.FileReport{SHA256: hash("1"), Refused: hash("bad"), Error: "too bad"}
+		if got := w.AwaitFile("a", refused); got != want || f.Get() != "1" || f.State().Refused == nil {
+			w.Fatalf("reported %+v, with the value %q and the state %+v", got, f.Get(), f.State())
+		}
+		w.Release(nodes{"a/8": "other"})
+		testenv.EventuallyEqual(w, "stale", true, func() bool { return f.State().Stale })
+		w.Release(nodes{"a/7": "bad"})
+		testenv.EventuallyEqual(w, "stale", false, func() bool { return f.State().Stale })
+		w.Release(nodes{"a": "1"})
+		w.awaitInUse("a", "1")
+		w.Release(nodes{"a": "2"})
+		f.wantOffered("1", "bad", "2")
+	})
+}
+
+func TestDecodeErrorsAndPanicsRefuse(t *testing.T) {
+	type limits struct{ Workers, Queue, Password int }
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "workers: 1\nqueue: 5"})
+		value, err := client.Watch(w.patience(), w.open(), "a", client.Options[limits]{
+			Decode: yaml.Unmarshal,
+			Apply:  func(_ context.Context, next limits) error { _ = 1 / next.Workers; return nil },
+		})
+		w.must(err)
+		for content, reason := range map[string]string{"workers: 0": "panic", "password: hunter2hunter2": "line 1", "password: 'hunter2'": "line 1"} {
+			w.Release(nodes{"a": content})
+			got := w.AwaitFile("a", func(f wire.FileReport) bool { return f.Refused == hash(content) })
+			if !strings.Contains(got.Error, reason) || strings.Contains(got.Error+w.logs.String(), "hunter") {
+				w.Fatalf("%s: reported %q, and logged %s", content, got.Error, w.logs)
+			}
+		}
+		w.Release(nodes{"a": "workers: 2"})
+		testenv.EventuallyEqual(w, "the value", limits{Workers: 2}, value.Get)
+	})
+}
+
+func TestRefusedFirstValue(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "{"})
+		c, options := w.open(), client.Options[int]{Decode: json.Unmarshal}
+		if _, err := client.Watch(w.patience(), c, "a", options); !errors.Is(err, client.ErrRefused) {
+			w.Fatalf("got %v", err)
+		}
+		w.AwaitFile("a", refused)
+
+		w.Release(nodes{"a": "["})
+		go func() {
+			w.AwaitFile("a", func(f wire.FileReport) bool { return f.Refused == hash("[") })
+			w.Release(nodes{"a": "1"})
+		}()
+		options.WaitIfRefused = true
+		_, err := client.Watch(w.patience(), c, "a", options)
+		w.must(err)
+		w.awaitInUse("a", "1")
+	})
+}
+
+func TestTryAgainOffersTheSameBytes(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		var calls atomic.Int32
+		_, err := client.Watch(w.patience(), w.open(), "a", client.Options[string]{Apply: func(context.Context, string) error {
+			if calls.Add(1) < 3 {
+				return fmt.Errorf("the disk is full: %w", client.ErrTryAgain)
+			}
+			return nil
+		}})
+		w.must(err)
+		w.awaitInUse("a", "1")
+	})
+}
+
+func TestSpreadDelaysUpdatesButNotTheStart(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		c := w.open()
+		never, err := client.Watch(w.patience(), c, "a", client.Options[string]{Spread: 1e6 * time.Hour})
+		w.must(err)
+		soon, err := client.Watch(w.patience(), c, "a", client.Options[string]{Spread: 300 * time.Millisecond})
+		w.must(err)
+		w.Release(nodes{"a": "2"})
+		testenv.EventuallyEqual(w, "the value", "2", soon.Get)
+		if never.Get() != "1" {
+			w.Fatal("the update was not held back")
+		}
+	})
+}
+
+func TestStuckApplyHoldsUpNothingElse(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		c, entered := w.open(), make(chan struct{})
+		stuck, err := client.Watch(w.patience(), c, "a", client.Options[string]{Apply: func(ctx context.Context, next string) error {
+			if next != "1" {
+				close(entered)
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		}})
+		w.must(err)
+		f := w.follow(c, "a")
+		w.Release(nodes{"a": "2"})
+		<-entered
+		w.Release(nodes{"a": "3"})
+		f.await("3")
+		stuck.Stop()
+		if stuck.Get() != "1" || stuck.State() != (client.State{Stale: true}) {
+			w.Fatalf("the stopped value is %q, in the state %+v", stuck.Get(), stuck.State())
+		}
+		w.awaitInUse("a", "3")
+	})
+}
+
+func TestGetDoesNotAllocate(t *testing.T) {
+	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
+		w := newWorld(t, zk)
+		w.Create().Release(nodes{"a": "1"})
+		f := w.follow(w.open(), "a")
+		if allocations := testing.AllocsPerRun(10_000, func() { f.Get() }); allocations != 0 {
+			t.Fatalf("%v allocations", allocations)
+		}
+	})
+}
