@@ -3,8 +3,6 @@ package client_test
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -161,10 +159,7 @@ func (f *follower) wantOffered(contents ...string) {
 	}
 }
 
-func hash(content string) string {
-	sum := sha256.Sum256([]byte(content))
-	return hex.EncodeToString(sum[:])
-}
+var hash = testpublisher.Hash
 
 func anyReport(wire.Report) bool { return true }
 

@@ -4,6 +4,7 @@ package testpublisher
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ const credential = "center:test"
 
 // Nodes holds the data under cfg_node by path: "file" or "file/serverid".
 type Nodes map[string]string
+
+// Hash returns what a report holds for content.
+func Hash(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
 // Publisher writes one app's subtree with the ACLs that a center gives it.
 type Publisher struct {

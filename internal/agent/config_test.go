@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cfgnode/configcenter/client"
+)
+
+func readConfig(t *testing.T, text string) (Config, map[string]string, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "agent.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config := Config{Client: client.Config{CacheDir: t.TempDir(), Labels: map[string]string{"zone": "flag"}}}
+	flags := map[string]string{}
+	err := ReadConfigFile(path, &config, func(name, value string) error { flags[name] = value; return nil })
+	if err == nil {
+		config.Dir = flags["dir"]
+		err = config.complete()
+	}
+	return config, flags, err
+}
+
+func TestConfigFileKeepsValuesAsTyped(t *testing.T) {
+	const text = "id: 010\ndir: out\ncheck: |\n  one\n  two\nlabels: {zone: b, rack: 07}\nfiles:\n  key: {mode: 0640}\n  plain:\n"
+	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "---\n" + text + "---\n"} {
+		config, flags, err := readConfig(t, saved)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff([]any{
+			map[string]string{"id": "010", "dir": "out", "check": "one\ntwo\n"},
+			map[string]string{"zone": "flag", "rack": "07"},
+			map[string]Destination{"key": {Mode: "0640"}, "plain": {}},
+		}, []any{flags, config.Client.Labels, config.Files}); diff != "" {
+			t.Errorf("%q: %s", saved, diff)
+		}
+	}
+}
+
+func TestBadConfigFileNamesTheCause(t *testing.T) {
+	for text, reason := range map[string]string{
+		"":                                      "where the files go",
+		"dir: a\ndir: b":                        "line 2",
+		"dir: a\n---\ndir: b":                   "first YAML document",
+		"dir: a\nreload: [nginx, -s]":           "line 2: reload takes one value",
+		"dir: a\nfiles: {a: {mdoe: 600}}":       "mdoe",
+		"dir: a\nfiles: {a: {mode: rw}}":        "must be octal",
+		"dir: a\nfiles: {a: {owner: no-such1}}": "no-such1",
+		"dir: a\nfiles: {../a: {}}":             "cannot be used as a file name",
+		"files: {a: {path: relative}}":          "absolute path",
+	} {
+		if _, _, err := readConfig(t, text); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("%q: got %v, want %q", text, err, reason)
+		}
+	}
+}
+
+func TestNoNameLeavesTheFolder(t *testing.T) {
+	config := Config{Dir: t.TempDir()}
+	for _, name := range []string{"", ".", "..", "../a", "/etc/a", "a/b", "a/../../b"} {
+		if destination, err := config.destination(name); err == nil {
+			t.Errorf("%q leads to %s", name, destination.Path)
+		}
+	}
+}
