@@ -12,43 +12,8 @@ import (
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
-// Defaults of Candidate and Profile.
-const (
-	DefaultStandbyWait    = 5 * time.Second
-	DefaultStatusInterval = 5 * time.Second
-)
-
-// MaxStatus is the length in bytes beyond which a status is cut off.
-const MaxStatus = 16 << 10
-
-// Profile is how a candidate or a member describes itself. The zero value is usable.
-type Profile struct {
-	// ID should differ between processes. The default is "hostname:pid".
-	ID string
-	// Name is for people.
-	Name string
-	// Status, when set, is called for each write of the node, from another goroutine.
-	Status func() string
-	// StatusInterval is the time between those writes.
-	StatusInterval time.Duration
-}
-
-func (p Profile) withDefaults() Profile {
-	p.ID = cmp.Or(p.ID, processID())
-	if p.StatusInterval <= 0 {
-		p.StatusInterval = DefaultStatusInterval
-	}
-	return p
-}
-
-func (p Profile) participant() wire.Participant {
-	participant := wire.Participant{ID: p.ID, Name: p.Name}
-	if p.Status != nil {
-		status := p.Status()
-		participant.Status = status[:min(len(status), MaxStatus)]
-	}
-	return participant
-}
+// DefaultStandbyWait is the default of Candidate.StandbyWait.
+const DefaultStandbyWait = 5 * time.Second
 
 // Candidate stands in an election. The zero value is usable.
 type Candidate struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/zkconn"
@@ -16,21 +17,18 @@ const guardDelay = 20 * time.Millisecond
 // If take fails or ctx ends first, undo runs by itself.
 //
 // Neither step is interrupted, as an abandoned create could land after the delete meant for
-// it and leave an orphan. Release waits for undo only while there is a connection.
+// it and leave an orphan.
 func acquire(ctx context.Context, s *zkconn.Session, take, undo func(context.Context) error) (release func() error, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	steady := context.WithoutCancel(ctx)
-	var takeErr, undoErr error
-	taken := s.Go(func() { takeErr = take(steady) })
+	var takeErr error
+	taken := s.Go(func() { takeErr = take(context.Background()) })
 	release = func() error {
-		select {
-		case <-s.Go(func() { <-taken; undoErr = undo(steady) }):
-			return undoErr
-		case <-s.Offline():
-			return zkconn.ErrDisconnected
-		}
+		return detach(s, func(ctx context.Context) error {
+			<-taken
+			return undo(ctx)
+		})
 	}
 	select {
 	case <-taken:
@@ -43,6 +41,17 @@ func acquire(ctx context.Context, s *zkconn.Session, take, undo func(context.Con
 		return nil, err
 	}
 	return release, nil
+}
+
+// detach runs step to its end, but waits for it only while there is a connection.
+func detach(s *zkconn.Session, step func(context.Context) error) error {
+	var err error
+	select {
+	case <-s.Go(func() { err = step(context.Background()) }):
+		return err
+	case <-s.Lease().Offline():
+		return zkconn.ErrDisconnected
+	}
 }
 
 // persist repeats step, within its session, while the connection drops under it.
@@ -58,18 +67,15 @@ func persist(step func() error) error {
 type hold struct {
 	session *zkconn.Session
 	// ctx ends when the caller's context does, or with the cause ErrLost.
-	ctx  context.Context
-	lose context.CancelCauseFunc
-	// lease is the session's, and ends with ctx at the latest.
-	lease context.Context
+	ctx   context.Context
+	lose  context.CancelCauseFunc
+	lease zkconn.Lease
 }
 
 // newHold must come before the read that confirms the nodes, so that no disconnect falls between.
 func newHold(ctx context.Context, s *zkconn.Session) *hold {
-	h := &hold{session: s}
+	h := &hold{session: s, lease: s.Lease()}
 	h.ctx, h.lose = context.WithCancelCause(ctx)
-	h.lease, _ = s.Lease(h.ctx)
-	context.AfterFunc(h.lease, func() { h.lost(zkconn.ErrDisconnected) })
 	return h
 }
 
@@ -87,27 +93,41 @@ func (h *hold) loss() error {
 // run calls work, while check, which sets its watches on w, confirms the hold after each change.
 // It ends the hold's context, and returns the loss if there was one.
 func (h *hold) run(conn *zkconn.Conn, check func(*zkconn.Watcher) error, work func()) (loss error) {
-	guarded := make(chan struct{})
-	timer := time.AfterFunc(guardDelay, func() {
-		defer close(guarded)
-		w := conn.NewWatcher()
-		defer w.Close()
-		for h.ctx.Err() == nil {
-			if err := check(w); err != nil {
-				h.lost(err)
-			}
-			_ = w.Wait(h.ctx) // the loop's condition sees it
+	var guards sync.WaitGroup
+	guards.Go(func() {
+		if h.lease.Await(h.ctx) {
+			h.lost(zkconn.ErrDisconnected)
 		}
 	})
+	guards.Go(func() { h.guard(conn, check) })
 	defer func() {
-		h.lose(nil)
-		if !timer.Stop() {
-			<-guarded
+		if !h.lease.Valid() { // a process just woken from a pause may get here before the timers
+			h.lost(zkconn.ErrDisconnected)
 		}
+		h.lose(nil)
+		guards.Wait()
 		loss = h.loss()
 	}()
 	work()
 	return nil
+}
+
+func (h *hold) guard(conn *zkconn.Conn, check func(*zkconn.Watcher) error) {
+	select {
+	case <-h.ctx.Done():
+		return
+	case <-time.After(guardDelay):
+	}
+	w := conn.NewWatcher()
+	defer w.Close()
+	for {
+		if err := check(w); err != nil {
+			h.lost(err)
+		}
+		if w.Wait(h.ctx) != nil {
+			return
+		}
+	}
 }
 
 // owns is a check for run: all of nodes exist and belong to the hold's session.

@@ -54,7 +54,7 @@ func (t *turn) await(ctx, waiting context.Context, pair *numbered, noWait bool) 
 	for {
 		t.hold = newHold(ctx, pair.session)
 		blocker, err := t.look(waiting, pair)
-		if err == nil && blocker == "" && t.lease.Err() == nil {
+		if err == nil && blocker == "" && t.lease.Valid() {
 			return nil
 		}
 		t.lose(nil)

@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -92,4 +93,9 @@ func (p place) freshChildren(ctx context.Context, s *zkconn.Session) ([]string, 
 		return nil, nil
 	}
 	return children, err
+}
+
+// ensureAndRetry creates the recipe's persistent node, and asks for another attempt.
+func (p place) ensureAndRetry(ctx context.Context, s *zkconn.Session) error {
+	return cmp.Or(p.ensure(ctx, s, zkconn.Persistent), errAgain)
 }

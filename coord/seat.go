@@ -74,13 +74,11 @@ func unlessOutrun(err error) error {
 // resign tries while there is a connection. If it fails, the standbys wait as after a crash.
 func (c *campaign) resign(s *zkconn.Session, version int32) {
 	master := c.child(wire.MasterNode)
-	select {
-	case <-s.Offline():
-	case <-s.Go(func() {
-		_, _ = s.Multi(context.Background(), zkconn.SetOp(master, nil, zkconn.AnyVersion),
+	_ = detach(s, func(ctx context.Context) error {
+		_, err := s.Multi(ctx, zkconn.SetOp(master, nil, zkconn.AnyVersion),
 			zkconn.DeleteOp(master, zkconn.AnyVersion), zkconn.SetOp(c.path, nil, version))
-	}):
-	}
+		return err
+	})
 }
 
 // awaitVacancy returns when this candidate may race for the seat.
@@ -126,10 +124,7 @@ func (c *campaign) readSeat(ctx context.Context, s *zkconn.Session, w *zkconn.Wa
 	// The version is read first: whatever changes afterwards makes the race fail on it.
 	lastMaster, stat, err := s.Get(ctx, c.path)
 	if errors.Is(err, zkconn.ErrNoNode) {
-		if err := c.ensure(ctx, s, zkconn.Persistent); err != nil {
-			return seat{}, err
-		}
-		return seat{}, errAgain
+		return seat{}, c.ensureAndRetry(ctx, s)
 	}
 	if err != nil {
 		return seat{}, err

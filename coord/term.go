@@ -28,11 +28,10 @@ func (c *campaign) serve(h *hold, conn *zkconn.Conn, node string, token Token, c
 	reporter.Go(func() { c.report(h, term) })
 
 	loss := h.run(conn, check, func() {
-		if h.lease.Err() == nil {
+		if h.lease.Valid() {
 			err = c.lead(h.ctx, term)
 		} else {
-			<-h.ctx.Done()
-			err = h.ctx.Err()
+			h.lost(zkconn.ErrDisconnected)
 		}
 	})
 	if loss != nil {

@@ -74,18 +74,6 @@ func (s *Session) Go(task func()) <-chan struct{} {
 	return done
 }
 
-// Offline returns a channel that is closed once the current connection has dropped.
-func (s *Session) Offline() <-chan struct{} {
-	s.conn.mu.Lock()
-	defer s.conn.mu.Unlock()
-	if s.link == nil {
-		closed := make(chan struct{})
-		close(closed)
-		return closed
-	}
-	return s.link.life.Done()
-}
-
 // runSession lives as long as one session. The driver would open the next session by itself
 // and run queued calls in it, so each session gets a driver of its own.
 func runSession(c *Conn) {
@@ -220,35 +208,6 @@ func (s *Session) awaitLink(ctx context.Context) (*link, error) {
 			return nil, s.conn.unreachable(ctx)
 		}
 	}
-}
-
-// Lease returns a context that lasts while the session's ephemeral nodes are sure to exist.
-// It ends with the cause ErrDisconnected when the connection drops, or when two thirds of the
-// timeout have passed since the last answered request was sent: before the server can expire
-// the session. Take the lease first and then confirm the nodes.
-func (s *Session) Lease(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	s.conn.mu.Lock()
-	link := s.link
-	s.conn.mu.Unlock()
-	if link == nil {
-		cancel(ErrDisconnected)
-		return ctx, cancel
-	}
-	go func() {
-		for remaining := link.socket.leaseLeft(); remaining > 0; remaining = link.socket.leaseLeft() {
-			select {
-			case <-time.After(remaining):
-			case <-link.life.Done():
-				cancel(ErrDisconnected)
-				return
-			case <-ctx.Done():
-				return
-			}
-		}
-		cancel(ErrDisconnected)
-	}()
-	return ctx, cancel
 }
 
 type driverLog struct{ logger *slog.Logger }
