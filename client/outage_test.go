@@ -42,14 +42,21 @@ func TestCatchesUpAfterACutAndAnExpiry(t *testing.T) {
 	})
 }
 
-func TestSurvivesAWipedZooKeeper(t *testing.T) {
+func TestSurvivesARestartedAndAWipedZooKeeper(t *testing.T) {
 	t.Parallel()
 	zktest.EachPrivate(t, func(t *testing.T, zk *zktest.Server) {
 		t.Parallel()
 		w := newWorld(t, zk)
-		w.config.SessionTimeout = 4 * time.Second
-		w.Create().Release(nodes{"a": "1"})
+		w.config.SessionTimeout = 3 * time.Second
+		w.Create().Release(nodes{"a": "0"})
 		f := w.follow(w.open(), "a")
+		w.awaitInUse("a", "0")
+		zk.Stop()
+		w.awaitLog("session has ended")
+		zk.Start() // with the old session's status node, which has to be waited out
+		w.Release(nodes{"a": "1"})
+		w.awaitInUse("a", "1")
+
 		zk.Wipe()
 		w.awaitLog("does not exist")
 		w.Publisher = testpublisher.New(t, zk.Address()).Create()
@@ -59,7 +66,7 @@ func TestSurvivesAWipedZooKeeper(t *testing.T) {
 		w.Release(nodes{"a": "1"})
 		f.awaitState(client.State{})
 		w.Release(nodes{"a": "2"})
-		f.wantOffered("1", "2")
+		f.wantOffered("0", "1", "2")
 	})
 }
 

@@ -173,7 +173,6 @@ func (s *subscription) pass(ctx context.Context, cacheDue time.Time) error {
 		return err
 	}
 	s.consider(ctx, offer)
-	s.writeCache()
 	if s.verdict.refusal != nil && !s.verdict.refusal.isFinal() {
 		return s.verdict.refusal.err
 	}
@@ -230,8 +229,8 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 		} else if next.refusal != nil && !refusedBefore {
 			s.log.Error("refused new configuration", "reason", next.refusal.err)
 		}
-		s.writeCache()
 	}
+	s.writeCache()
 	if next.trouble != nil && fmt.Sprint(s.verdict.trouble) != next.trouble.Error() {
 		s.log.Info("waiting for configuration", "reason", next.trouble)
 	}
