@@ -47,6 +47,8 @@ func TestConfigFileKeepsValuesAsTyped(t *testing.T) {
 func TestBadConfigFileNamesTheCause(t *testing.T) {
 	for text, reason := range map[string]string{
 		"":                                      "where the files go",
+		"dir: a\nreload: kill\u00a01":           "line 2 has a no-break space",
+		"files:\n\ta:":                          "line 2 is indented with a tab",
 		"dir: a\ndir: b":                        "line 2",
 		"dir: a\n---\ndir: b":                   "first YAML document",
 		"dir: a\nreload: [nginx, -s]":           "line 2: reload takes one value",

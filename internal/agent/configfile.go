@@ -7,9 +7,16 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+)
+
+// Mistakes that an editor does not show.
+var (
+	noBreakSpace = regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`)
+	tabIndent    = regexp.MustCompile(`(?m)^ *\t`)
 )
 
 // configFile is the YAML file: the files' destinations, and any flag by its name.
@@ -26,10 +33,16 @@ func ReadConfigFile(path string, config *Config, setFlag func(name, value string
 	if err != nil {
 		return err
 	}
+	if line := lineOf(noBreakSpace, data); line > 0 {
+		return fmt.Errorf("%s: line %d has a no-break space, as text copied from a web page does: retype it", path, line)
+	}
 	var file configFile
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
+		if line := lineOf(tabIndent, data); line > 0 {
+			return fmt.Errorf("%s: %w; line %d is indented with a tab, and YAML needs spaces", path, err, line)
+		}
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	var more any
@@ -51,4 +64,13 @@ func ReadConfigFile(path string, config *Config, setFlag func(name, value string
 	maps.Copy(labels, config.Client.Labels)
 	config.Source, config.Files, config.Client.Labels = path, file.Files, labels
 	return nil
+}
+
+// lineOf returns the line of pattern's first match, or 0.
+func lineOf(pattern *regexp.Regexp, data []byte) int {
+	match := pattern.FindIndex(data)
+	if match == nil {
+		return 0
+	}
+	return 1 + bytes.Count(data[:match[0]], []byte("\n"))
 }
