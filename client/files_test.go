@@ -77,7 +77,7 @@ func TestFiftyClientsStartUnderContinuousReleases(t *testing.T) {
 		var waits []func() *follower
 		for id := range 50 {
 			w.config.ServerID = strconv.Itoa(id)
-			waits = append(waits, w.startFollowing(w.open(), "a"))
+			waits = append(waits, w.startFollowing(w.open()))
 			w.AwaitReport(func(r wire.Report) bool { return r.ServerID == w.config.ServerID })
 		}
 		stop()

@@ -94,12 +94,12 @@ func (w *world) awaitLog(text string) {
 	})
 }
 
-func (w *world) awaitInUse(name, content string) {
+func (w *world) awaitInUse(content string) {
 	w.Helper()
-	w.AwaitFile(name, func(f wire.FileReport) bool { return f == wire.FileReport{SHA256: hash(content)} })
+	w.AwaitFile("a", func(f wire.FileReport) bool { return f == wire.FileReport{SHA256: hash(content)} })
 }
 
-// follower watches one file as text, records what it is offered, and refuses what starts with "bad".
+// follower watches the file "a" as text, records what it is offered, and refuses what starts with "bad".
 type follower struct {
 	w *world
 	*client.Value[string]
@@ -118,12 +118,12 @@ func (f *follower) apply(_ context.Context, next string) error {
 }
 
 // startFollowing returns a function that waits for Watch to return.
-func (w *world) startFollowing(c *client.Client, name string) (wait func() *follower) {
+func (w *world) startFollowing(c *client.Client) (wait func() *follower) {
 	f, done := &follower{w: w}, make(chan error, 1)
 	ctx := w.patience()
 	go func() {
 		var err error
-		f.Value, err = client.Watch(ctx, c, name, client.Options[string]{Apply: f.apply})
+		f.Value, err = client.Watch(ctx, c, "a", client.Options[string]{Apply: f.apply})
 		done <- err
 	}()
 	return func() *follower {
@@ -133,9 +133,9 @@ func (w *world) startFollowing(c *client.Client, name string) (wait func() *foll
 	}
 }
 
-func (w *world) follow(c *client.Client, name string) *follower {
+func (w *world) follow(c *client.Client) *follower {
 	w.Helper()
-	return w.startFollowing(c, name)()
+	return w.startFollowing(c)()
 }
 
 func (f *follower) await(content string) {

@@ -20,7 +20,7 @@ func TestCatchesUpAfterACutAndAnExpiry(t *testing.T) {
 		w.Key, w.config.Key = "k", "k"
 		proxy := w.throughProxy()
 		w.Create().Release(nodes{"a/7": "start"})
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		first, _ := w.AwaitReport(anyReport)
 		for _, outage := range []string{"cut", "expired"} {
 			proxy.Cut()
@@ -30,7 +30,7 @@ func TestCatchesUpAfterACutAndAnExpiry(t *testing.T) {
 			}
 			w.Release(nodes{"a/7": outage})
 			proxy.Restore()
-			w.awaitInUse("a", outage)
+			w.awaitInUse(outage)
 			f.awaitState(client.State{})
 			w.Release(nodes{"a/7": "next"})
 			f.await("next")
@@ -49,19 +49,19 @@ func TestSurvivesARestartedAndAWipedZooKeeper(t *testing.T) {
 		w := newWorld(t, zk)
 		w.config.SessionTimeout = 3 * time.Second
 		w.Create().Release(nodes{"a": "0"})
-		f := w.follow(w.open(), "a")
-		w.awaitInUse("a", "0")
+		f := w.follow(w.open())
+		w.awaitInUse("0")
 		zk.Stop()
 		w.awaitLog("session has ended")
 		zk.Start() // with the old session's status node, which has to be waited out
 		w.Release(nodes{"a": "1"})
-		w.awaitInUse("a", "1")
+		w.awaitInUse("1")
 
 		zk.Wipe()
 		w.awaitLog("does not exist")
 		w.Publisher = testpublisher.New(t, zk.Address()).Create()
 		w.awaitLog("no release")
-		w.awaitInUse("a", "1")
+		w.awaitInUse("1")
 		f.awaitState(client.State{Stale: true})
 		w.Release(nodes{"a": "1"})
 		f.awaitState(client.State{})
@@ -74,7 +74,7 @@ func TestConnectsPastANameThatDoesNotResolve(t *testing.T) {
 	each(t, func(w *world) {
 		w.config.ZooKeeper = "no..such..name:1," + w.config.ZooKeeper // not a legal name, so no resolver is asked
 		w.Create().Release(nodes{"a": "1"})
-		w.follow(w.open(), "a")
+		w.follow(w.open())
 		w.AwaitReport(func(r wire.Report) bool { return r.IP == "127.0.0.1" })
 	})
 }
@@ -84,7 +84,7 @@ func (w *world) runOnce(content string) {
 	w.Helper()
 	w.Release(nodes{"a": content})
 	c := w.open()
-	w.follow(c, "a").await(content)
+	w.follow(c).await(content)
 	c.Close()
 }
 
@@ -95,7 +95,7 @@ func TestStartsFromTheCacheWhileZooKeeperIsDown(t *testing.T) {
 		w.runOnce("\xff1")
 		w.config.CacheAfter = 100 * time.Millisecond
 		proxy.Blackhole()
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		f.awaitState(client.State{Stale: true})
 		proxy.Restore()
 		f.awaitState(client.State{})
@@ -111,7 +111,7 @@ func TestStartsFromTheCacheWhenItRefusesTheRelease(t *testing.T) {
 		w.Release(nodes{"a": "bad"})
 		for range 2 { // the refused bytes did not replace the cache
 			c := w.open()
-			w.follow(c, "a").wantOffered("bad", "1")
+			w.follow(c).wantOffered("bad", "1")
 			w.AwaitFile("a", func(f wire.FileReport) bool { return f.SHA256 == hash("1") && f.Refused == hash("bad") })
 			c.Close()
 		}
@@ -153,7 +153,7 @@ func TestCacheIsNotUsedWhenItIsAnothersOrCorrupt(t *testing.T) {
 		w.must(err)
 		data[len(data)-7]++ // still JSON, with other content
 		w.must(os.WriteFile(paths[0], data, 0o600))
-		wait := w.startFollowing(w.open(), "a")
+		wait := w.startFollowing(w.open())
 		w.awaitLog("ignoring a cache file")
 		proxy.Restore()
 		wait().wantOffered("1")

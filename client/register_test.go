@@ -51,10 +51,10 @@ func TestRegistersWhenTheReplyIsLost(t *testing.T) {
 	each(t, func(w *world) {
 		dropped := w.throughProxy().DropReplyTo(zktest.OpCreate)
 		w.Create().Release(nodes{"a": "1"})
-		w.follow(w.open(), "a")
+		w.follow(w.open())
 		testenv.EventuallyEqual(w, "dropped", true, dropped)
 		w.Release(nodes{"a": "2"})
-		w.awaitInUse("a", "2")
+		w.awaitInUse("2")
 	})
 }
 
@@ -84,11 +84,11 @@ func TestKeyTroubleIsExplainedAndRetried(t *testing.T) {
 		keyless.Close()
 
 		w.config.Key = "new"
-		wait := w.startFollowing(w.open(), "a")
+		wait := w.startFollowing(w.open())
 		w.awaitLog("does not accept the app key")
 		w.SetKey("new")
 		f := wait()
-		w.awaitInUse("a", "1")
+		w.awaitInUse("1")
 
 		w.SetKey("old")
 		w.Release(nodes{"a": "2"}) // ZooKeeper withholds the event
@@ -103,7 +103,7 @@ func TestAssignedIDLastsAcrossRestarts(t *testing.T) {
 		proxy := w.throughProxy()
 		w.Create().Release(nodes{"a/3": "three"})
 		c := w.open()
-		wait := w.startFollowing(c, "a")
+		wait := w.startFollowing(c)
 		_, first := w.AwaitReport(func(r wire.Report) bool { return r.Token != "" && r.ServerID == "" })
 		w.AssignID(first.Token, "3")
 		wait().wantOffered("three")
@@ -115,7 +115,7 @@ func TestAssignedIDLastsAcrossRestarts(t *testing.T) {
 		proxy.Cut()
 		w.config.CacheAfter = time.Millisecond
 		c = w.open()
-		w.follow(c, "a").wantOffered("three")
+		w.follow(c).wantOffered("three")
 		proxy.Restore()
 		w.AwaitReport(func(r wire.Report) bool { return r.ServerID == "3" && r.Token == first.Token })
 	})

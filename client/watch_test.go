@@ -22,23 +22,23 @@ func TestOneCallbackPerEditAndBytesAsSaved(t *testing.T) {
 	each(t, func(w *world) {
 		const odd = "\xef\xbb\xbfa=x\\ny\r\n\xd6\xd0 ${a} 90071992547409930001"
 		w.Create().Release(nodes{"a": odd})
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		w.Release(nodes{"a": odd, "b": "another file"})
 		w.Release(nodes{"a/7": odd}) // the same bytes from another node
 		w.Release(nodes{"a": "shared", "a/7": "own", "a/8": "other"})
 		f.await("own")
 		w.Release(nodes{"a": "shared", "a/8": "other"})
 		f.wantOffered(odd, "own", "shared")
-		w.awaitInUse("a", "shared")
+		w.awaitInUse("shared")
 	})
 }
 
 func TestEmptyThenDeletedThenCreatedAgain(t *testing.T) {
 	each(t, func(w *world) {
 		w.Create().Release(nodes{"a": "1"})
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		w.Release(nodes{"a": ""})
-		w.awaitInUse("a", "")
+		w.awaitInUse("")
 		f.awaitState(client.State{})
 		for _, gone := range []nodes{{}, {"a": "for others", "a/7": string(wire.Absent.Payload())}} {
 			w.Release(gone)
@@ -55,7 +55,7 @@ func TestEmptyThenDeletedThenCreatedAgain(t *testing.T) {
 func TestPendingAndUnknownPayloadsKeepTheValue(t *testing.T) {
 	each(t, func(w *world) {
 		w.Create().Release(nodes{"a/7": "1"})
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		w.Release(nodes{"a/8": "other"})
 		f.awaitState(client.State{Stale: true})
 		w.Release(nodes{"a": wire.ControlPrefix + "\x09z"})
@@ -67,7 +67,7 @@ func TestPendingAndUnknownPayloadsKeepTheValue(t *testing.T) {
 
 func TestWaitsForTheAppAndItsRelease(t *testing.T) {
 	each(t, func(w *world) {
-		wait := w.startFollowing(w.open(), "a")
+		wait := w.startFollowing(w.open())
 		w.awaitLog("does not exist")
 		w.Create()
 		w.AwaitFile("a", func(f wire.FileReport) bool { return f == wire.FileReport{} })
@@ -80,7 +80,7 @@ func TestFollowsAManifestThatChangesAfterItsNodes(t *testing.T) {
 	each(t, func(w *world) {
 		w.Create().Release(nodes{"a": "1"})
 		w.EditManifest(func(m *wire.Manifest) { m.Released, m.Files = false, nil })
-		wait := w.startFollowing(w.open(), "a")
+		wait := w.startFollowing(w.open())
 		w.awaitLog("no release")
 		w.EditManifest(func(m *wire.Manifest) { m.Released = true })
 		w.awaitLog("no file a")
@@ -108,7 +108,7 @@ func TestTimeoutSaysWhatIsMissing(t *testing.T) {
 func TestRefusalIsReportedOnceAndClearsOnRollback(t *testing.T) {
 	each(t, func(w *world) {
 		w.Create().Release(nodes{"a": "1"})
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		w.Release(nodes{"a": "bad"})
 		want := wire.FileReport{SHA256: hash("1"), Refused: hash("bad"), Error: "too bad"}
 		if got := w.AwaitFile("a", refused); got != want || f.Get() != "1" || f.State().Refused == nil {
@@ -119,7 +119,7 @@ func TestRefusalIsReportedOnceAndClearsOnRollback(t *testing.T) {
 		w.Release(nodes{"a/7": "bad"})
 		testenv.EventuallyEqual(w, "stale", false, func() bool { return f.State().Stale })
 		w.Release(nodes{"a": "1"})
-		w.awaitInUse("a", "1")
+		w.awaitInUse("1")
 		w.Release(nodes{"a": "2"})
 		f.wantOffered("1", "bad", "2")
 	})
@@ -163,7 +163,7 @@ func TestRefusedFirstValue(t *testing.T) {
 		options.WaitIfRefused = true
 		_, err := client.Watch(w.patience(), c, "a", options)
 		w.must(err)
-		w.awaitInUse("a", "1")
+		w.awaitInUse("1")
 	})
 }
 
@@ -178,7 +178,7 @@ func TestTryAgainOffersTheSameBytes(t *testing.T) {
 			return nil
 		}})
 		w.must(err)
-		w.awaitInUse("a", "1")
+		w.awaitInUse("1")
 	})
 }
 
@@ -210,7 +210,7 @@ func TestStuckApplyHoldsUpNothingElse(t *testing.T) {
 			return ctx.Err()
 		}})
 		w.must(err)
-		f := w.follow(c, "a")
+		f := w.follow(c)
 		w.Release(nodes{"a": "2"})
 		<-entered
 		w.Release(nodes{"a": "3"})
@@ -219,7 +219,7 @@ func TestStuckApplyHoldsUpNothingElse(t *testing.T) {
 		if stuck.Get() != "1" || stuck.State() != (client.State{Stale: true}) {
 			w.Fatalf("the stopped value is %q, in the state %+v", stuck.Get(), stuck.State())
 		}
-		w.awaitInUse("a", "3")
+		w.awaitInUse("3")
 	})
 }
 
@@ -227,7 +227,7 @@ func TestGetDoesNotAllocate(t *testing.T) {
 	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
 		w := newWorld(t, zk)
 		w.Create().Release(nodes{"a": "1"})
-		f := w.follow(w.open(), "a")
+		f := w.follow(w.open())
 		if allocations := testing.AllocsPerRun(10_000, func() { f.Get() }); allocations != 0 {
 			t.Fatalf("%v allocations", allocations)
 		}

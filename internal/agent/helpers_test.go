@@ -44,12 +44,25 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(suite{m})
 }
 
+// setup is the part of an agent's configuration that a child process is told.
+type setup struct {
+	ZooKeeper, Dir, CacheDir, Reload string
+	Files                            map[string]agent.Destination
+}
+
+func (s setup) config() agent.Config {
+	return agent.Config{Dir: s.Dir, Reload: s.Reload, Files: s.Files, DriftInterval: time.Hour, Client: client.Config{
+		ZooKeeper: s.ZooKeeper, App: testpublisher.App, ServerID: "7", CacheDir: s.CacheDir,
+		CacheAfter: time.Hour, SessionTimeout: 30 * time.Second,
+	}}
+}
+
 func runChild(encoded string) error {
-	var config agent.Config
-	if err := json.Unmarshal([]byte(encoded), &config); err != nil {
+	var told setup
+	if err := json.Unmarshal([]byte(encoded), &told); err != nil {
 		return err
 	}
-	a, err := agent.Open(config)
+	a, err := agent.Open(told.config())
 	if err != nil {
 		return err
 	}
@@ -73,10 +86,7 @@ func each(t *testing.T, test func(h *host)) {
 	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
 		t.Parallel()
 		h := &host{T: t, Publisher: testpublisher.New(t, zk.Address()).Create(), zk: zk, scratch: t.TempDir()}
-		h.config = agent.Config{Dir: t.TempDir(), DriftInterval: time.Hour, Client: client.Config{
-			ZooKeeper: zk.Address(), App: testpublisher.App, ServerID: "7", CacheDir: t.TempDir(),
-			CacheAfter: time.Hour, SessionTimeout: 30 * time.Second,
-		}}
+		h.config = setup{ZooKeeper: zk.Address(), Dir: t.TempDir(), CacheDir: t.TempDir()}.config()
 		h.config.Reload = fmt.Sprintf(`echo "=$(cat %s/*)" >> %s/reloads`, h.config.Dir, h.scratch)
 		test(h)
 	})
@@ -123,7 +133,7 @@ func (h *host) once() error {
 // startProcess runs the agent as a process, through the wrapper command if there is one.
 func (h *host) startProcess(wrapper ...string) *exec.Cmd {
 	h.Helper()
-	encoded, err := json.Marshal(h.config)
+	encoded, err := json.Marshal(setup{h.config.Client.ZooKeeper, h.config.Dir, h.config.Client.CacheDir, h.config.Reload, h.config.Files})
 	h.must(err)
 	wrapper = append(wrapper, os.Args[0])
 	cmd := exec.CommandContext(h.Context(), wrapper[0], wrapper[1:]...)
