@@ -20,8 +20,27 @@ type App struct {
 	// LastServerNumber is the highest id given to a server that came without one. None is given twice.
 	LastServerNumber int `json:"last_server_number,omitempty"`
 	// DraftBase is the digest of the Content that the draft would be without unreleased edits.
-	DraftBase string    `json:"draft_base,omitempty"`
+	DraftBase string `json:"draft_base,omitempty"`
+	// Keys are those that servers may present, oldest first. With none the app is open to whoever reaches ZooKeeper.
+	Keys    []AppKey `json:"keys,omitempty"`
+	Mirrors []Mirror `json:"mirrors,omitempty"`
+	// Deleted hides the app and removes its nodes. Its history stays, and returns if the name is used again.
+	Deleted   bool      `json:"deleted,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
+}
+
+// AppKey is what the center keeps of an app's key. The key itself is shown once.
+type AppKey struct {
+	ID string `json:"id"`
+	// Identity is the key's digest identity in ZooKeeper's ACLs.
+	Identity  string    `json:"identity"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Mirror copies a file that is the same for every server to a fixed ZooKeeper path.
+type Mirror struct {
+	Path string `json:"path"`
+	File string `json:"file"`
 }
 
 // Settings are an app's options. They take effect at once, with no release.
@@ -70,7 +89,7 @@ type AppSummary struct {
 	// Unreleased is set when the draft's files or variables differ from the newest release in force.
 	Unreleased bool   `json:"unreleased"`
 	Counts     Counts `json:"counts"`
-	// Keyed is set when servers must present a key. Otherwise the app is open to whoever reaches ZooKeeper.
+	// Keyed is set when the app has Keys.
 	Keyed            bool        `json:"keyed"`
 	PendingApprovals int         `json:"pending_approvals,omitempty"`
 	Environment      Environment `json:"environment"`

@@ -1,0 +1,79 @@
+// Package fleet compares what processes report with what their servers should have. It is pure.
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/target"
+	"github.com/cfgnode/configcenter/internal/zksync"
+)
+
+// View is one app's target beside its reports.
+type View struct {
+	Target   *target.Target
+	Presence zksync.Presence
+	// ShowSecrets lets through the hashes and messages that concern files with secrets.
+	ShowSecrets bool
+	// byServer has each server's processes, oldest first.
+	byServer map[string][]*zksync.Process
+}
+
+// NewView sorts the processes by the server that they claim to be.
+func NewView(target *target.Target, presence zksync.Presence) *View {
+	view := &View{Target: target, Presence: presence, byServer: map[string][]*zksync.Process{}}
+	for _, process := range slices.SortedFunc(maps.Values(presence.Processes), func(a, b *zksync.Process) int {
+		return cmp.Compare(a.Order, b.Order)
+	}) {
+		view.byServer[process.ServerID] = append(view.byServer[process.ServerID], process)
+	}
+	return view
+}
+
+// Processes returns the running processes that claim a server's id, oldest first.
+func (v *View) Processes(serverID string) []*zksync.Process { return v.byServer[serverID] }
+
+// Fleet returns every server's status.
+func (v *View) Fleet() model.Fleet {
+	fleet := model.Fleet{Servers: make([]model.ServerStatus, len(v.Target.Servers)), Stale: v.Presence.Since.IsZero()}
+	for i, assignment := range v.Target.Servers {
+		fleet.Servers[i] = v.Status(assignment)
+		fleet.Counts.Add(fleet.Servers[i])
+	}
+	_, fleet.Unadmitted = v.Admissions()
+	return fleet
+}
+
+// Status sums up one server. Of several processes, the one that is worst off decides.
+func (v *View) Status(assignment *target.Assignment) model.ServerStatus {
+	processes := v.byServer[assignment.Server.ID]
+	status := model.ServerStatus{
+		Server: assignment.Server, Declared: assignment.Record.Declared != nil, Online: len(processes) > 0,
+		State: model.Unknown, Release: assignment.Wanted().Release(), Processes: len(processes),
+	}
+	for _, reported := range processes {
+		process := v.Process(assignment, reported)
+		status.State = worse(status.State, process.State)
+		status.Unhealthy = cmp.Or(status.Unhealthy, process.Unhealthy)
+		status.Duplicate = status.Duplicate || reported.Hostname != processes[0].Hostname || reported.IP != processes[0].IP
+		for _, file := range process.Files {
+			status.Drift = status.Drift || file.Drift
+			if file.State == model.Rejected && status.Error == "" {
+				status.Error = strings.TrimSpace(file.Name + ": " + file.Error + "\n" + file.Output)
+			}
+		}
+	}
+	if fault := assignment.Fault(); len(fault) > 0 {
+		status.State, status.Error, status.Held = model.Rejected, fault[0].String(), assignment.Stable.Exists()
+	}
+	return status
+}
+
+var byGravity = []model.State{model.Unknown, model.Current, model.Behind, model.Rejected}
+
+func worse(a, b model.State) model.State {
+	return byGravity[max(slices.Index(byGravity, a), slices.Index(byGravity, b))]
+}

@@ -1,0 +1,85 @@
+package fleet
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/target"
+	"github.com/cfgnode/configcenter/internal/wire"
+	"github.com/cfgnode/configcenter/internal/zksync"
+)
+
+// maxText bounds each text of a report that is shown.
+const maxText = 4000
+
+// withheld stands in for a message that may quote a secret.
+const withheld = "refused; the message may hold a secret, and needs the right to read secrets"
+
+// Process judges one process's report.
+func (v *View) Process(assignment *target.Assignment, reported *zksync.Process) model.Process {
+	process := model.Process{
+		Instance: reported.Instance, Program: clip(reported.Program), PID: reported.PID, StartedAt: reported.StartedAt,
+		Facts: factsOf(reported), KeyID: clip(reported.KeyID), State: model.Unknown,
+		Unhealthy: clip(reported.Unhealthy), Status: reported.Status,
+	}
+	wanted := assignment.Wanted()
+	names := slices.Collect(maps.Keys(reported.Files))
+	if reported.AllFiles {
+		for _, file := range wanted.Files {
+			names = append(names, file.Name)
+		}
+	}
+	slices.Sort(names)
+	// One command or callback may see several files, so a secret in one can show in a message about another.
+	confidential := !v.ShowSecrets && slices.ContainsFunc(names, func(name string) bool { return holdsSecret(assignment, name) })
+	for _, name := range slices.Compact(names) {
+		file := judge(wanted, name, reported.Files[name])
+		if confidential {
+			file.SHA256, file.Output = "", ""
+			if file.Error != "" {
+				file.Error = withheld
+			}
+		}
+		process.State = worse(process.State, file.State)
+		process.Files = append(process.Files, file)
+	}
+	return process
+}
+
+func holdsSecret(assignment *target.Assignment, name string) bool {
+	stable, _ := assignment.Stable.File(name)
+	next, _ := assignment.Next.File(name)
+	return stable.Secret || next.Secret
+}
+
+func judge(wanted target.Result, name string, report wire.FileReport) model.ProcessFile {
+	file := model.ProcessFile{
+		Name: clip(name), State: model.Behind, SHA256: clip(report.SHA256), Deleted: report.Deleted,
+		Output: clip(report.Output), Drift: report.Drift,
+	}
+	want, released := wanted.File(name)
+	switch {
+	case !wanted.Exists():
+		file.State = model.Unknown
+	case report.Error != "" && report.Refused == want.SHA256:
+		file.State, file.Error = model.Rejected, clip(report.Error)
+	case released && report.SHA256 == want.SHA256 && !report.Deleted, !released && report.Deleted:
+		file.State = model.Current
+	case !released && report.SHA256 == "":
+		file.State = model.Unknown // it waits for a file that no release has
+	}
+	return file
+}
+
+func factsOf(process *zksync.Process) model.Facts {
+	return model.Facts{IP: process.IP, Hostname: process.Hostname, Labels: process.Labels}
+}
+
+func clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "…"
+}

@@ -1,0 +1,133 @@
+// Package rollout decides a rollout's next move from the evidence. It is pure.
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/fleet"
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+// Move is what to journal next.
+type Move int
+
+// The moves.
+const (
+	Wait        Move = iota
+	StartStep        // give the release to Members
+	StartBake        // the open step's members have applied it
+	RepeatStage      // close the open step, and take more members in the same stage
+	NextStage        // close the open step if there is one, and go on
+	Complete
+	RollBack
+)
+
+// Assessment is where a rollout stands.
+type Assessment struct {
+	model.RolloutProgress
+	Move    Move
+	Members []model.Member
+	// Skip is the move that an operator's advance makes; Wait if there is no evidence for one.
+	Skip Move
+}
+
+// Normalize adds the last stage that takes in whoever the others leave out.
+func Normalize(strategy model.Strategy) model.Strategy {
+	if last := strategy.Stages[len(strategy.Stages)-1]; last.Percent != 100 && last.Batch == 0 {
+		strategy.Stages = append(slices.Clone(strategy.Stages), model.Stage{Percent: 100})
+	}
+	strategy.Deadline = cmp.Or(strategy.Deadline, model.DefaultDeadline)
+	return strategy
+}
+
+// Assess judges a rollout against the reports in view. The Failures of the result are the
+// journaled ones and those that show now.
+func Assess(rollout model.Rollout, steps []model.Step, view *fleet.View, now time.Time) Assessment {
+	a := Assessment{RolloutProgress: model.RolloutProgress{Rollout: rollout, History: steps, Verdicts: map[string]model.Verdict{}}}
+	a.Failures = slices.Clone(a.Failures)
+	for _, failure := range a.Failures {
+		a.Verdicts[failure.Server] = failure.Verdict
+	}
+	if rollout.State.Ended() {
+		return a
+	}
+	a.judgeMembers(view, now)
+	pool := newPool(view)
+	a.Remaining = len(pool.changing)
+	switch open := a.OpenStep(); {
+	case len(a.Failures) > rollout.Strategy.AllowedFailures:
+		a.Move = RollBack
+	case open != nil:
+		a.assessStep(*open, now)
+	case rollout.Stage >= len(rollout.Strategy.Stages):
+		a.Move = Complete
+	default:
+		a.assessStage(pool)
+	}
+	stale := view.Presence.Since.IsZero()
+	if stale || rollout.State == model.RolloutPaused && a.Move != RollBack && a.Move != StartBake {
+		a.Move = Wait
+	}
+	return a
+}
+
+// OpenStep returns the step that is under way, or nil.
+func (a *Assessment) OpenStep() *model.Step {
+	if last := len(a.History) - 1; last >= 0 && a.History[last].DoneAt.IsZero() {
+		return &a.History[last]
+	}
+	return nil
+}
+
+func (a *Assessment) count(members []model.Member, verdict model.Verdict) int {
+	count := 0
+	for _, member := range members {
+		if a.Verdicts[member.ID] == verdict {
+			count++
+		}
+	}
+	return count
+}
+
+func (a *Assessment) assessStep(step model.Step, now time.Time) {
+	stage := a.Strategy.Stages[step.Stage]
+	onward := NextStage
+	if stage.Batch > 0 {
+		onward = RepeatStage
+	}
+	undecided := slices.ContainsFunc(a.History, func(s model.Step) bool { return a.count(s.Members, model.VerdictWaiting) > 0 })
+	switch {
+	case undecided:
+		a.Waiting = model.WaitingForReports
+	case a.count(step.Members, model.VerdictApplied) == 0:
+		a.Move = RepeatStage // all have left or failed within the allowance, so nothing is proved
+	case step.AppliedAt.IsZero():
+		a.Move = StartBake
+	case now.Before(step.AppliedAt.Add(time.Duration(stage.Bake))):
+		a.Waiting, a.BakeEndsAt, a.Skip = model.WaitingForBake, step.AppliedAt.Add(time.Duration(stage.Bake)), onward
+	case stage.Manual:
+		a.Waiting, a.Skip = model.WaitingForPerson, onward
+	default:
+		a.Move = onward
+	}
+}
+
+func (a *Assessment) assessStage(pool pool) {
+	applied := 0
+	for _, step := range a.History {
+		applied += a.count(step.Members, model.VerdictApplied)
+	}
+	stage := a.Strategy.Stages[a.Stage]
+	var absent bool
+	a.Members, absent = pool.choose(stage, applied)
+	switch {
+	case len(a.Members) > 0:
+		a.Move = StartStep
+	case len(pool.changing) == 0 && len(a.History) == 0, applied > 0 && !absent:
+		a.Move = NextStage
+	default:
+		a.Waiting, a.Skip = model.WaitingForServers, NextStage
+	}
+}

@@ -1,0 +1,201 @@
+package target
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/render"
+	"github.com/cfgnode/configcenter/internal/store"
+)
+
+// keptSets is how many compiled contents are kept besides those in force. A Set remembers its
+// checks, so a release that follows its plan renders nothing again.
+const keptSets = 32
+
+// inputs are the tables that a Target is made from.
+var inputs = []string{store.Apps.Name(), store.Servers.Name(), store.Steps.Name()}
+
+// Builder makes Targets, and keeps each app's latest.
+type Builder struct {
+	keys *keyring.Keyring
+	sets *lru.Cache[string, *render.Set]
+	apps sync.Map // model.AppID to *latest
+}
+
+type latest struct {
+	sync.Mutex
+	target *Target
+}
+
+// NewBuilder returns a Builder that opens secrets with keys.
+func NewBuilder(keys *keyring.Keyring) *Builder {
+	sets, _ := lru.New[string, *render.Set](keptSets) // it fails only for a size below 1
+	return &Builder{keys: keys, sets: sets}
+}
+
+// Revision returns what the app's Target would have as its Revision.
+func Revision(tx *store.Tx, app model.AppID) int64 { return tx.Revision(app, inputs...) }
+
+// Target returns what the app's servers should have in the state that tx sees.
+func (b *Builder) Target(ctx context.Context, tx *store.Tx, id model.AppID) (*Target, error) {
+	entry, _ := b.apps.LoadOrStore(id, &latest{target: &Target{}})
+	cached := entry.(*latest)
+	cached.Lock()
+	defer cached.Unlock()
+	revision := Revision(tx, id)
+	if revision != 0 && revision == cached.target.Revision {
+		return cached.target, nil
+	}
+	for _, version := range []*Version{cached.target.Live, cached.target.Rolling} {
+		if version != nil {
+			b.sets.Add(string(id)+version.Digest, version.Set)
+		}
+	}
+	target, err := b.build(ctx, tx, id)
+	if err != nil {
+		return nil, err
+	}
+	if target.Revision = revision; revision > cached.target.Revision {
+		cached.target = target
+	}
+	return target, nil
+}
+
+func (b *Builder) build(ctx context.Context, tx *store.Tx, id model.AppID) (*Target, error) {
+	app, _ := store.Apps.Get(tx, store.Global, string(id))
+	records := store.Servers.List(tx, id)
+	slices.SortFunc(records, func(a, b model.ServerRecord) int { return model.CompareNatural(a.ID, b.ID) })
+	target := &Target{App: app, byID: make(map[string]*Assignment, len(records))}
+	for _, record := range records {
+		assignment := &Assignment{Record: record, Server: record.Server()}
+		target.Servers, target.byID[record.ID] = append(target.Servers, assignment), assignment
+	}
+	var err error
+	if target.Live, err = b.check(ctx, tx, target, app.Live, func(a *Assignment, result Result, problems []model.Problem) {
+		a.Stable, a.Problems = result, problems
+	}); err != nil {
+		return nil, err
+	}
+	if target.Rolling, err = b.check(ctx, tx, target, app.Rolling, func(a *Assignment, result Result, _ []model.Problem) {
+		a.Next = result
+	}); err != nil {
+		return nil, err
+	}
+	for _, step := range store.Steps.WithPrefix(tx, id, store.NumberKey(app.Rolling)) {
+		for _, member := range step.Members {
+			if assignment := target.byID[member.ID]; assignment != nil {
+				assignment.Member = true
+			}
+		}
+	}
+	if err := b.applyHolds(tx, target); err != nil {
+		return nil, err
+	}
+	return target, tx.Err()
+}
+
+// check checks one release for every server, and hands each outcome to assign.
+func (b *Builder) check(ctx context.Context, tx *store.Tx, target *Target, release int,
+	assign func(*Assignment, Result, []model.Problem),
+) (*Version, error) {
+	if release == 0 {
+		return nil, nil
+	}
+	version, err := b.Version(tx, target.App.ID, release, tx.ReleaseContent(target.App.ID, release))
+	if err != nil {
+		return nil, err
+	}
+	outcomes, err := version.Set.CheckAll(ctx, target.Facts())
+	for i, outcome := range outcomes {
+		assignment := target.Servers[i]
+		assign(assignment, version.result(assignment.Server, outcome), outcome.Errors)
+	}
+	return version, err
+}
+
+func (v *Version) result(server model.Server, outcome render.Outcome) Result {
+	if len(outcome.Errors) > 0 {
+		return Result{}
+	}
+	return Result{Version: v, Server: server, Files: outcome.Files}
+}
+
+// Facts returns the servers as templates see them.
+func (t *Target) Facts() []model.Server {
+	servers := make([]model.Server, len(t.Servers))
+	for i, assignment := range t.Servers {
+		servers[i] = assignment.Server
+	}
+	return servers
+}
+
+// applyHolds gives each server for which the live release fails its last good result.
+func (b *Builder) applyHolds(tx *store.Tx, target *Target) error {
+	versions := map[string]*Version{}
+	for _, assignment := range target.Servers {
+		hold := assignment.Record.Held
+		if hold == nil || assignment.Problems == nil {
+			continue
+		}
+		if versions[hold.Content] == nil {
+			version, err := b.Version(tx, target.App.ID, hold.Release, tx.Content(hold.Content))
+			if err != nil {
+				return err
+			}
+			versions[hold.Content] = version
+		}
+		version := versions[hold.Content]
+		assignment.Stable = version.result(hold.Server, version.Set.Check(hold.Server))
+	}
+	return nil
+}
+
+// Version compiles content, or finds it compiled. release only labels the result.
+func (b *Builder) Version(tx *store.Tx, app model.AppID, release int, content model.Content) (*Version, error) {
+	version := &Version{Release: release, Content: content, Digest: store.Digest(content)}
+	key := string(app) + version.Digest
+	if set, found := b.sets.Get(key); found {
+		version.Set = set
+		return version, tx.Err()
+	}
+	input, err := b.Input(tx, app, content)
+	if err != nil {
+		return nil, err
+	}
+	version.Set = render.Compile(input)
+	b.sets.Add(key, version.Set)
+	return version, nil
+}
+
+// Input loads content's files and opens its secrets.
+func (b *Builder) Input(tx *store.Tx, app model.AppID, content model.Content) (render.Input, error) {
+	input := render.Input{
+		App: app, Files: tx.Sources(content.Files), Snippets: tx.Sources(content.Snippets),
+		Variables: slices.Clone(content.Variables), Servers: content.Servers, Peers: content.Peers, Online: content.Online,
+	}
+	for i, variable := range input.Variables {
+		if variable.Secret {
+			value, err := b.OpenSecret(tx, variable.SecretID)
+			if err != nil {
+				return input, err
+			}
+			input.Variables[i].Value = value
+		}
+	}
+	return input, tx.Err()
+}
+
+// OpenSecret returns a secret's value.
+func (b *Builder) OpenSecret(tx *store.Tx, id string) (model.Value, error) {
+	secret, _ := store.Secrets.Get(tx, store.Global, id)
+	value, err := b.keys.Open(id, secret.Sealed)
+	if err != nil {
+		return nil, model.Errorf(model.Unavailable, "a secret cannot be decrypted: check this center's --key-file").Because(err)
+	}
+	return value, nil
+}
