@@ -95,6 +95,8 @@ type Rejection struct {
 	Fingerprint string `json:"fingerprint"`
 	Release     int    `json:"release"`
 	Reason      string `json:"reason"`
+	// Lifted is set once the content has been released again on purpose.
+	Lifted bool `json:"lifted,omitempty"`
 }
 
 // Proposal is content that does not come from the draft. Source needs only Name, Content and options.

@@ -168,6 +168,7 @@ const (
 	WaitingForReports Waiting = "reports"  // members have yet to apply the release
 	WaitingForBake    Waiting = "bake"     // until BakeEndsAt
 	WaitingForPerson  Waiting = "operator" // the stage is manual
+	WaitingForThaw    Waiting = "freeze"   // a freeze holds the rollout like a pause
 )
 
 // RolloutProgress is a rollout with its steps and what its members show now.

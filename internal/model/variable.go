@@ -68,6 +68,9 @@ type Variable struct {
 // Key identifies the variable within its app.
 func (v Variable) Key() string { return string(v.Scope) + " " + v.Name }
 
+// Version identifies a stored variable's value, for edits that must not overwrite another's.
+func (v Variable) Version() string { return Hash(Encode(v))[:32] }
+
 // Equal reports whether both are the same variable with the same value.
 func (v Variable) Equal(other Variable) bool {
 	return v.Key() == other.Key() && v.SecretID == other.SecretID && bytes.Equal(v.Value, other.Value)

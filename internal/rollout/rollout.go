@@ -66,11 +66,28 @@ func Assess(rollout model.Rollout, steps []model.Step, view *fleet.View, now tim
 	default:
 		a.assessStage(pool)
 	}
-	stale := view.Presence.Since.IsZero()
-	if stale || rollout.State == model.RolloutPaused && a.Move != RollBack && a.Move != StartBake {
-		a.Move = Wait
+	if rollout.State == model.RolloutPaused {
+		a.hold()
+	}
+	if view.Presence.Since.IsZero() {
+		a.Move, a.Skip = Wait, Wait // old reports are no evidence
 	}
 	return a
+}
+
+// hold keeps the release from reaching more servers. Failures still take it back.
+func (a *Assessment) hold() {
+	if a.Move != RollBack && a.Move != StartBake {
+		a.Move = Wait
+	}
+}
+
+// Freeze holds a running rollout as a pause does.
+func (a *Assessment) Freeze() {
+	if a.State == model.RolloutRunning {
+		a.hold()
+		a.Waiting = model.WaitingForThaw
+	}
 }
 
 // OpenStep returns the step that is under way, or nil.

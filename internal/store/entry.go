@@ -156,3 +156,6 @@ func (tx *Tx) Revision(app model.AppID, names ...string) int64 {
 		app, string(model.Encode(names))))
 	return revision
 }
+
+// Unaudited reports whether the rehearsal has written rows and no event.
+func (tx *Tx) Unaudited() bool { return len(tx.entry.Rows) > 0 && len(tx.entry.Events) == 0 }

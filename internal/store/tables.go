@@ -29,6 +29,12 @@ type Receipt struct {
 	model.Receipt
 }
 
+// NoteBatch names the local notes that one center last journaled, so that a crash cannot repeat them.
+type NoteBatch struct {
+	Center string   `json:"center"`
+	Keys   []string `json:"keys"`
+}
+
 // The journaled tables of apps and releases.
 var (
 	Apps         = newTable("apps", func(a model.App) (model.AppID, string) { return Global, string(a.ID) })
@@ -38,10 +44,11 @@ var (
 	Variables    = newTable("variables", func(v Variable) (model.AppID, string) { return v.Owner, v.Key() })
 	Servers      = newTable("servers", func(s model.ServerRecord) (model.AppID, string) { return s.App, s.ID })
 	Releases     = newTable("releases", func(r model.Release) (model.AppID, string) { return r.App, NumberKey(r.Number) })
-	Rejections   = newTable("rejections", func(r model.Rejection) (model.AppID, string) { return r.App, r.Fingerprint })
+	Rejections   = newTable("rejections", func(r model.Rejection) (model.AppID, string) { return r.App, NumberKey(r.Release) })
 	Receipts     = newTable("receipts", func(r Receipt) (model.AppID, string) { return r.App, r.RequestID })
 	Approvals    = newTable("approvals", func(a model.Approval) (model.AppID, string) { return a.App, NumberKey(a.Number) })
 	Rollouts     = newTable("rollouts", func(r model.Rollout) (model.AppID, string) { return r.App, NumberKey(r.Release) })
+	NoteBatches  = newTable("note_batches", func(b NoteBatch) (model.AppID, string) { return Global, b.Center })
 	Steps        = newTable("rollout_steps", func(s model.Step) (model.AppID, string) {
 		return s.App, NumberKey(s.Release) + NumberKey(s.Number)
 	})

@@ -60,7 +60,7 @@ func (j Journal) Head(ctx context.Context, watcher *zkconn.Watcher) (Head, error
 
 // Begin creates a journal with no entries that goes on from head.
 func (j Journal) Begin(ctx context.Context, head Head) error {
-	_, err := j.Session.Create(ctx, j.journal(), model.Encode(head), zkconn.Persistent, j.private())
+	_, err := j.Session.Create(ctx, j.journal(), model.Encode(head), zkconn.Persistent, j.Private())
 	return err
 }
 
@@ -78,7 +78,7 @@ func (j Journal) Append(ctx context.Context, head Head, entry []byte) error {
 	if len(entry) > pieceSize {
 		pieces := slices.Collect(slices.Chunk(entry, pieceSize))
 		for i, piece := range pieces {
-			_, err := j.Session.Create(ctx, j.piece(next.Position, next.Hash, i), piece, zkconn.Persistent, j.private())
+			_, err := j.Session.Create(ctx, j.piece(next.Position, next.Hash, i), piece, zkconn.Persistent, j.Private())
 			if ignore(err, zkconn.ErrNodeExists) != nil {
 				return err
 			}
@@ -87,7 +87,7 @@ func (j Journal) Append(ctx context.Context, head Head, entry []byte) error {
 	}
 	_, err := j.Session.Multi(ctx,
 		zkconn.SetOp(j.journal(), model.Encode(next), head.version),
-		zkconn.CreateOp(j.entry(next.Position), data, zkconn.Persistent, j.private()))
+		zkconn.CreateOp(j.entry(next.Position), data, zkconn.Persistent, j.Private()))
 	return err
 }
 
@@ -135,7 +135,7 @@ func (j Journal) Announce(ctx context.Context, center string, position int64) er
 	node, data := j.members()+"/"+center, strconv.AppendInt(nil, position, 10)
 	_, err := j.Session.Set(ctx, node, data, zkconn.AnyVersion)
 	if errors.Is(err, zkconn.ErrNoNode) {
-		_, err = j.Session.Create(ctx, node, data, zkconn.Persistent, j.private())
+		_, err = j.Session.Create(ctx, node, data, zkconn.Persistent, j.Private())
 	}
 	return err
 }

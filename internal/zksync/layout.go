@@ -31,11 +31,12 @@ func (l Layout) published() string { return l.centers() + "/published" }
 // Election is where centers elect the publisher.
 func (l Layout) Election() string { return l.centers() + "/publisher" }
 
-func (l Layout) private() []zkconn.ACL { return []zkconn.ACL{zkconn.Digest(zkconn.PermAll, l.Center)} }
+// Private is the ACL of nodes that only centers may touch.
+func (l Layout) Private() []zkconn.ACL { return []zkconn.ACL{zkconn.Digest(zkconn.PermAll, l.Center)} }
 
 // shared lets centers do anything, and gives perms to the holders of keys, or to all if there is none.
 func (l Layout) shared(perms int32, keys []string) []zkconn.ACL {
-	acl := l.private()
+	acl := l.Private()
 	for _, identity := range keys {
 		acl = append(acl, zkconn.Digest(perms, identity))
 	}
@@ -60,9 +61,12 @@ func (l Layout) Claim(ctx context.Context, session *zkconn.Session) error {
 		return err
 	}
 	for _, node := range []string{l.centers(), l.pieces(), l.members(), l.published()} {
-		if err := own(ctx, session, node, l.private()); err != nil {
+		if err := own(ctx, session, node, l.Private()); err != nil {
 			return err
 		}
+	}
+	if err := session.EnsurePath(ctx, wire.CoordPath(l.Root), zkconn.OpenACL()); err != nil {
+		return err
 	}
 	return own(ctx, session, wire.AppsPath(l.Root), l.shared(zkconn.PermRead, nil))
 }

@@ -1,0 +1,193 @@
+package center
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/plan"
+	"github.com/cfgnode/configcenter/internal/render"
+	"github.com/cfgnode/configcenter/internal/store"
+)
+
+// AnyVersion, in place of a version, replaces whatever is there.
+const AnyVersion = "*"
+
+// newestContent is that of the release being rolled out, or else of the live one.
+func newestContent(tx *store.Tx, app model.App) model.Content {
+	return tx.ReleaseContent(app.ID, cmp.Or(app.Rolling, app.Live))
+}
+
+func changesBetween(tx *store.Tx, before, after model.Content) model.Changes {
+	changes := plan.Changes(tx.Sources(before.Files), tx.Sources(after.Files), before.Variables, after.Variables)
+	for _, snippet := range plan.Changes(tx.Sources(before.Snippets), tx.Sources(after.Snippets), nil, nil).Files {
+		snippet.Name = "snippet " + snippet.Name
+		changes.Files = append(changes.Files, snippet)
+	}
+	return changes
+}
+
+// Draft returns the app's files and variables as they are being edited.
+func (c *Center) Draft(ctx context.Context, caller model.Caller, id model.AppID) (model.Draft, error) {
+	return readApp(ctx, c, caller, id, func(tx *store.Tx, app model.App) (model.Draft, error) {
+		draft := draftItems(tx, id).content()
+		changes := changesBetween(tx, itemsOf(newestContent(tx, app)).content(), draft)
+		return model.Draft{Files: draft.Files, Variables: draft.Variables, Changes: changes}, nil
+	})
+}
+
+// DiscardDraft returns the draft to the newest release in force: only the named file, or with "" everything.
+func (c *Center) DiscardDraft(ctx context.Context, caller model.Caller, id model.AppID, file string) error {
+	return c.writeApp(ctx, request{caller, model.Editor, id, "draft.discard", file}, func(ch *change, app *model.App) error {
+		released := itemsOf(newestContent(ch.Tx, *app))
+		next := released
+		if file != "" {
+			next = draftItems(ch.Tx, id)
+			copyItem(next.files, released.files, file)
+		}
+		if edit := ch.replaceDraft(id, next); edit.Before != edit.After {
+			ch.record("", edit)
+			if file == "" {
+				app.DraftBase = edit.After
+			}
+		}
+		return nil
+	})
+}
+
+func findDraftFile(tx *store.Tx, app model.AppID, name string) (model.File, error) {
+	file, found := store.DraftFiles.Get(tx, app, name)
+	if !found {
+		return model.File{}, model.Errorf(model.NotFound, "the draft of %s has no file %.140s", app, name)
+	}
+	return file.File, nil
+}
+
+// File returns one file of the draft.
+func (c *Center) File(ctx context.Context, caller model.Caller, id model.AppID, name string) (model.Source, error) {
+	return readApp(ctx, c, caller, id, func(tx *store.Tx, _ model.App) (model.Source, error) {
+		file, err := findDraftFile(tx, id, name)
+		if err != nil {
+			return model.Source{}, err
+		}
+		return model.Source{File: file, Content: tx.Blob(file.SHA256)}, nil
+	})
+}
+
+// FileEdit creates or changes one file of a draft.
+type FileEdit struct {
+	Name string
+	// Version is the model.File.Version being replaced, or AnyVersion. It is empty for a new file.
+	Version string
+	Content []byte
+	// KeepContent changes only the options.
+	KeepContent bool
+	// Options, unless nil, changes the file's options, which otherwise stay. It may run more than once.
+	Options func(*model.FileOptions)
+}
+
+// SaveFile saves a file of the draft, even one that does not render.
+func (c *Center) SaveFile(ctx context.Context, caller model.Caller, id model.AppID, edit FileEdit) (saved model.File, created bool, err error) {
+	err = c.writeApp(ctx, request{caller, model.Editor, id, "file.save", edit.Name}, func(ch *change, _ *model.App) error {
+		old, missing := findDraftFile(ch.Tx, id, edit.Name)
+		if created = missing != nil; created && edit.KeepContent {
+			return missing
+		}
+		if err := checkVersion(edit.Name, old, edit.Version); err != nil {
+			return err
+		}
+		source := model.NewSource(edit.Name, edit.Content, old.FileOptions)
+		if edit.KeepContent {
+			source = model.NewSource(edit.Name, ch.Blob(old.SHA256), old.FileOptions)
+		}
+		if edit.Options != nil {
+			edit.Options(&source.FileOptions)
+		}
+		if saved = source.File; saved.Equal(old) {
+			return nil
+		}
+		if err := cmp.Or(checkSource(source), checkFileCount(store.DraftFiles.Count(ch.Tx, id)+btoi(created))); err != nil {
+			return err
+		}
+		ch.PutBlob(source.Content)
+		store.DraftFiles.Put(ch.Tx, store.DraftFile{App: id, File: saved})
+		ch.record("", fileEdits(old, saved)...)
+		return nil
+	})
+	return saved, created, err
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func checkSource(source model.Source) error {
+	if len(source.Content) > model.MaxFileSize {
+		return model.Errorf(model.TooLarge, "%.140s has %d bytes; the limit is %d", source.Name, len(source.Content), model.MaxFileSize)
+	}
+	return cmp.Or(model.CheckFileName(source.Name), render.CheckOptions(source.FileOptions))
+}
+
+func checkFileCount(count int) error {
+	if count > model.MaxFilesPerApp {
+		return model.Errorf(model.TooLarge, "an app can have at most %d files", model.MaxFilesPerApp)
+	}
+	return nil
+}
+
+// checkVersion refuses to replace anything but what the caller has seen. old is zero for a missing file.
+func checkVersion(name string, old model.File, version string) error {
+	switch exists := old.Name != ""; {
+	case version == AnyVersion, !exists && version == "", exists && version == old.Version():
+		return nil
+	case version == "":
+		return model.Errorf(model.VersionRequired, "%s exists already; say which version you are replacing", name)
+	case !exists:
+		return model.Errorf(model.Stale, "%.140s has been deleted or renamed since you read it", name)
+	}
+	return model.Errorf(model.Stale, "%s has changed since you read it; read it again and redo your edit", name)
+}
+
+// fileEdits describes a file's change for the audit log. A zero side did not exist.
+func fileEdits(before, after model.File) []model.Edit {
+	name := cmp.Or(after.Name, before.Name)
+	edits := []model.Edit{{Kind: model.FileEdit, Name: name, Before: before.SHA256, After: after.SHA256}}
+	if !before.FileOptions.Equal(after.FileOptions) {
+		edits = append(edits, valueEdit("options of "+name, &before.FileOptions, &after.FileOptions))
+	}
+	return edits
+}
+
+// DeleteFile removes a file from the draft. An empty version removes whatever is there.
+func (c *Center) DeleteFile(ctx context.Context, caller model.Caller, id model.AppID, name, version string) error {
+	return c.writeApp(ctx, request{caller, model.Editor, id, "file.delete", name}, func(ch *change, _ *model.App) error {
+		file, err := findDraftFile(ch.Tx, id, name)
+		if err = cmp.Or(err, checkVersion(name, file, cmp.Or(version, AnyVersion))); err != nil {
+			return err
+		}
+		store.DraftFiles.Delete(ch.Tx, id, name)
+		ch.record("", fileEdits(file, model.File{})...)
+		return nil
+	})
+}
+
+// RenameFile gives a file of the draft a name that no other has.
+func (c *Center) RenameFile(ctx context.Context, caller model.Caller, id model.AppID, name, newName string) error {
+	return c.writeApp(ctx, request{caller, model.Editor, id, "file.rename", name}, func(ch *change, _ *model.App) error {
+		file, err := findDraftFile(ch.Tx, id, name)
+		if err = cmp.Or(err, model.CheckFileName(newName)); err != nil || name == newName {
+			return err
+		}
+		if _, taken := store.DraftFiles.Get(ch.Tx, id, newName); taken {
+			return model.Errorf(model.Conflict, "the draft already has a file %s", newName)
+		}
+		file.Name = newName
+		store.DraftFiles.Delete(ch.Tx, id, name)
+		store.DraftFiles.Put(ch.Tx, store.DraftFile{App: id, File: file})
+		ch.record("", valueEdit("name", &name, &newName))
+		return nil
+	})
+}

@@ -1,0 +1,95 @@
+package center
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/target"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+)
+
+const maxMirrorPath = 1000
+
+// mirrorProblem says why a version's file cannot be mirrored, or nil. A missing file leaves the mirror as it is.
+func mirrorProblem(mirror model.Mirror, version *target.Version) *model.Problem {
+	if version == nil || !slices.ContainsFunc(version.Content.Files, func(file model.File) bool { return file.Name == mirror.File }) {
+		return nil
+	}
+	problem := &model.Problem{File: mirror.File, Hint: "Change the template, or remove the mirror."}
+	if !version.Set.Shared(mirror.File) {
+		problem.Message = "it differs between servers, so it cannot be mirrored to " + mirror.Path
+	} else if file, _ := version.Shared().File(mirror.File); file.Secret {
+		problem.Message = "it holds a secret, so it cannot be mirrored to " + mirror.Path
+	} else {
+		return nil
+	}
+	return problem
+}
+
+// SetMirror keeps the live release's file at a fixed ZooKeeper path outside the root.
+func (c *Center) SetMirror(ctx context.Context, caller model.Caller, id model.AppID, mirror model.Mirror) error {
+	err := c.writeApp(ctx, request{caller, model.Administrator, id, "mirror.set", mirror.Path}, func(ch *change, app *model.App) error {
+		// The path may be anywhere in ZooKeeper, so rights on one app are not enough.
+		if err := require(caller, model.Administrator, model.Everything); err != nil {
+			return err
+		}
+		if err := c.checkMirror(ch.Tx, id, mirror); err != nil {
+			return err
+		}
+		current, err := c.targets.Target(ctx, ch.Tx, id)
+		if err != nil {
+			return err
+		}
+		for _, version := range []*target.Version{current.Live, current.Rolling} {
+			if problem := mirrorProblem(mirror, version); problem != nil {
+				return model.Errorf(model.Conflict, "%s: %s", problem.File, problem.Message)
+			}
+		}
+		if !slices.Contains(app.Mirrors, mirror) {
+			app.Mirrors = append(withoutMirror(app.Mirrors, mirror.Path), mirror)
+			ch.record("", valueEdit("mirror", nil, &mirror))
+		}
+		return nil
+	})
+	if err == nil {
+		_ = c.awaitPublished(ctx, id) // the mirror stands, however long publishing takes
+	}
+	return err
+}
+
+func (c *Center) checkMirror(tx *store.Tx, id model.AppID, mirror model.Mirror) error {
+	within := func(path, parent string) bool { return strings.HasPrefix(path+"/", parent+"/") }
+	switch {
+	case zkconn.CheckPath(mirror.Path) != nil || mirror.Path == "/" || len(mirror.Path) > maxMirrorPath:
+		return model.Errorf(model.Invalid, "%.80q is not a ZooKeeper path such as /cfg_node", mirror.Path)
+	case within(mirror.Path, c.layout.Root), within(c.layout.Root, mirror.Path), within(mirror.Path, "/zookeeper"):
+		return model.Errorf(model.Invalid, "a mirror must lie outside %s and /zookeeper", c.layout.Root)
+	}
+	for _, other := range existingApps(tx) {
+		if other.ID != id && slices.ContainsFunc(other.Mirrors, func(m model.Mirror) bool { return m.Path == mirror.Path }) {
+			return model.Errorf(model.Conflict, "%s already mirrors a file to %s", other.ID, mirror.Path)
+		}
+	}
+	_, err := findDraftFile(tx, id, mirror.File)
+	return err
+}
+
+func withoutMirror(mirrors []model.Mirror, path string) []model.Mirror {
+	return slices.DeleteFunc(slices.Clone(mirrors), func(mirror model.Mirror) bool { return mirror.Path == path })
+}
+
+// RemoveMirror stops updating a path. The node keeps its last content.
+func (c *Center) RemoveMirror(ctx context.Context, caller model.Caller, id model.AppID, path string) error {
+	return c.writeApp(ctx, request{caller, model.Administrator, id, "mirror.remove", path}, func(ch *change, app *model.App) error {
+		kept := withoutMirror(app.Mirrors, path)
+		if len(kept) == len(app.Mirrors) {
+			return model.Errorf(model.NotFound, "%s mirrors nothing to %.300s", id, path)
+		}
+		app.Mirrors = kept
+		ch.record("")
+		return nil
+	})
+}

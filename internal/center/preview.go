@@ -1,0 +1,65 @@
+package center
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/render"
+	"github.com/cfgnode/configcenter/internal/store"
+)
+
+// PreviewRequest asks for one file of the draft as one server would get it.
+type PreviewRequest struct {
+	File string
+	// Server is the server's id. Empty means the first, or the example server if there is none.
+	Server string
+	// Unsaved, if set, stands in for the saved file, which then need not exist. Its Name is ignored.
+	Unsaved *model.Source
+}
+
+// Preview renders and checks one file for one server, with placeholders for secrets.
+func (c *Center) Preview(ctx context.Context, caller model.Caller, id model.AppID, asked PreviewRequest) (model.Preview, error) {
+	return readApp(ctx, c, caller, id, func(tx *store.Tx, _ model.App) (model.Preview, error) {
+		source, err := previewSource(tx, caller, id, asked)
+		if err != nil {
+			return model.Preview{}, err
+		}
+		current, err := c.targets.Target(ctx, tx, id)
+		if err != nil {
+			return model.Preview{}, err
+		}
+		preview := model.Preview{Server: model.ExampleServer(), Example: true}
+		if asked.Server != "" || len(current.Servers) > 0 {
+			record, err := findServer(tx, id, cmp.Or(asked.Server, serversOrExample(current)[0].ID))
+			if err != nil {
+				return model.Preview{}, err
+			}
+			preview = model.Preview{Server: record.Server()}
+		}
+		sources := []model.Source{source}
+		content := model.Content{Variables: draftItems(tx, id).content().Variables}
+		input, err := c.targets.Input(tx, id, pin(content, render.NeedsOf(sources, nil), current))
+		if err != nil {
+			return model.Preview{}, err
+		}
+		input.Files = sources
+		text, errors, warnings := render.Compile(input).Preview(source.Name, preview.Server)
+		preview.Content = text
+		preview.Errors, preview.Warnings = slices.Concat([]model.Problem{}, errors), slices.Concat([]model.Problem{}, warnings)
+		return preview, nil
+	})
+}
+
+func previewSource(tx *store.Tx, caller model.Caller, app model.AppID, asked PreviewRequest) (model.Source, error) {
+	if asked.Unsaved != nil {
+		source := model.NewSource(asked.File, asked.Unsaved.Content, asked.Unsaved.FileOptions)
+		return source, cmp.Or(require(caller, model.Editor, app), checkSource(source))
+	}
+	file, err := findDraftFile(tx, app, asked.File)
+	if err != nil {
+		return model.Source{}, err
+	}
+	return model.Source{File: file, Content: tx.Blob(file.SHA256)}, nil
+}

@@ -1,0 +1,83 @@
+package center
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/target"
+)
+
+// Rollback makes a new release with an old one's content, at once and past any rollout, freeze
+// or approval. A server for which that content fails keeps what it has. The draft stays as it is.
+func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.AppID, options model.RollbackOptions) (model.Receipt, error) {
+	if err := model.CheckMessage("message", options.Message); err != nil {
+		return model.Receipt{}, err
+	}
+	r := request{caller, model.Releaser, id, "release.rollback", strconv.Itoa(options.To)}
+	return c.issue(ctx, r, options.RequestID, options, func(ch *change, app *model.App) (model.Receipt, error) {
+		candidate, err := c.rollbackCandidate(ctx, ch.Tx, *app, options.To)
+		if err != nil {
+			return model.Receipt{}, err
+		}
+		if slices.ContainsFunc(candidate.Content.Variables, isSecret) {
+			if err := checkKeyed(*app); err != nil {
+				return model.Receipt{}, err
+			}
+		}
+		reason := fmt.Sprintf("%s rolled back to release %d", caller.Name, options.To)
+		if options.Message != "" {
+			reason += " (" + options.Message + ")"
+		}
+		for _, undone := range []int{app.Live, app.Rolling} {
+			if undone != 0 && undone != options.To {
+				ch.reject(id, undone, reason)
+			}
+		}
+		ch.endRollout(app, model.RolloutAborted, reason)
+		app.Live = ch.addRelease(app, candidate, model.Release{
+			Author: caller.Name, RestoredFrom: options.To,
+			Message: cmp.Or(options.Message, fmt.Sprintf("Roll back to release %d", options.To)),
+		}, r.action)
+		heldBack, err := ch.reviseHolds(ctx, *app, candidate.current)
+		return model.Receipt{Number: app.Live, Progress: model.Publishing, HeldBack: heldBack}, err
+	})
+}
+
+// PlanRollback shows what Rollback would change. Its errors are the servers that would be held back.
+func (c *Center) PlanRollback(ctx context.Context, caller model.Caller, id model.AppID, to int) (model.Plan, error) {
+	return c.planOf(ctx, caller, id, func(tx *store.Tx, app model.App) (candidate, error) {
+		return c.rollbackCandidate(ctx, tx, app, to)
+	})
+}
+
+// rollbackCandidate is an old release's content with today's secrets, which may have been
+// rotated since, and with the variables of the servers added since.
+func (c *Center) rollbackCandidate(ctx context.Context, tx *store.Tx, app model.App, to int) (candidate, error) {
+	release, err := findRelease(tx, app.ID, to)
+	if err != nil {
+		return candidate{}, err
+	}
+	return c.candidateOf(ctx, tx, app.ID, model.FromRollback, func(current *target.Target) (model.Content, error) {
+		content := tx.Content(release.Content)
+		variables := map[string]model.Variable{}
+		for _, variable := range content.Variables {
+			variables[variable.Key()] = variable
+		}
+		for _, today := range tx.ReleaseContent(app.ID, app.Live).Variables {
+			_, had := variables[today.Key()]
+			serverID, own := today.Scope.Server()
+			server := current.Server(serverID)
+			addedSince := own && server != nil && !server.Record.AddedAt.Before(release.CreatedAt)
+			if had && today.Secret || !had && addedSince {
+				variables[today.Key()] = today
+			}
+		}
+		content.Variables = sortedValues(variables)
+		return content, nil
+	})
+}
