@@ -94,7 +94,7 @@ func (c *Center) applied(entry *store.Entry) {
 			c.log.Error("could not list the apps", "error", err)
 		}
 	}
-	topics := map[string]bool{auditTopic: true}
+	topics := map[string]bool{entryTopic: true}
 	for _, row := range entry.Rows {
 		if row.App().Name() == "*" {
 			topics[notify.All] = true
@@ -107,8 +107,8 @@ func (c *Center) applied(entry *store.Entry) {
 	}
 }
 
-// auditTopic is published for every entry. No app can have this name.
-const auditTopic = "audit"
+// entryTopic is published for every entry. No app can have this name.
+const entryTopic = "entry"
 
 func (c *Center) trackApps(ctx context.Context) error {
 	return c.store.View(ctx, func(tx *store.Tx) error {

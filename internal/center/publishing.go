@@ -45,3 +45,8 @@ func (p Publishing) View(ctx context.Context, app model.AppID) (view *fleet.View
 	})
 	return view, err
 }
+
+// SubscribeToState is Center.Subscribe for journal entries and changes of Health, without the fleet's reports.
+func (p Publishing) SubscribeToState() (<-chan struct{}, func()) {
+	return p.center.changed.Subscribe(entryTopic)
+}

@@ -137,7 +137,7 @@ func (r *Replica) CatchUp(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	_, _, err = r.catchUp(ctx, r.peers.Load())
+	_, _, err = r.catchUp(ctx, true)
 	return err
 }
 

@@ -52,12 +52,21 @@ var ErrForeignRoot = errors.New("the root is not this cluster's")
 // Claim creates the nodes that centers own, and checks that nobody else can write them.
 // Anyone may create next to them, as the coordination recipes work with no center.
 func (l Layout) Claim(ctx context.Context, session *zkconn.Session) error {
+	err := l.claim(ctx, session)
+	if errors.Is(err, zkconn.ErrNoAuth) {
+		return fmt.Errorf("%w: %w", ErrForeignRoot, err)
+	}
+	return err
+}
+
+func (l Layout) claim(ctx context.Context, session *zkconn.Session) error {
 	if parent := path.Dir(l.Root); parent != "/" {
 		if err := session.EnsurePath(ctx, parent, zkconn.OpenACL()); err != nil {
 			return err
 		}
 	}
-	if err := session.EnsurePath(ctx, l.Root, l.shared(zkconn.PermRead|zkconn.PermCreate, nil)); err != nil {
+	rootACL := l.shared(zkconn.PermRead|zkconn.PermCreate, nil)
+	if err := session.EnsurePath(ctx, l.Root, rootACL); err != nil {
 		return err
 	}
 	for _, node := range []string{l.centers(), l.pieces(), l.members(), l.published()} {
@@ -68,7 +77,15 @@ func (l Layout) Claim(ctx context.Context, session *zkconn.Session) error {
 	if err := session.EnsurePath(ctx, wire.CoordPath(l.Root), zkconn.OpenACL()); err != nil {
 		return err
 	}
-	return own(ctx, session, wire.AppsPath(l.Root), l.shared(zkconn.PermRead, nil))
+	if err := own(ctx, session, wire.AppsPath(l.Root), l.shared(zkconn.PermRead, nil)); err != nil {
+		return err
+	}
+	// A recipe may have made the root first, or after a wipe the publisher's election.
+	acl, _, err := session.GetACL(ctx, l.Root)
+	if sameACL(acl, zkconn.OpenACL()) || sameACL(acl, l.Private()) {
+		_, err = session.SetACL(ctx, l.Root, rootACL, zkconn.AnyVersion)
+	}
+	return ignore(err, zkconn.ErrNoAuth)
 }
 
 func own(ctx context.Context, session *zkconn.Session, node string, want []zkconn.ACL) error {
@@ -79,7 +96,7 @@ func own(ctx context.Context, session *zkconn.Session, node string, want []zkcon
 		}
 		acl = want
 	}
-	if errors.Is(err, zkconn.ErrNoAuth) || err == nil && !sameACL(acl, want) {
+	if err == nil && !sameACL(acl, want) {
 		return fmt.Errorf("%w: %s has another owner", ErrForeignRoot, node)
 	}
 	return err

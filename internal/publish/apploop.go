@@ -1,0 +1,143 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/fleet"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/zksync"
+)
+
+const (
+	// busyPause is the longest wait while something depends on the clock, or has to be tried again.
+	busyPause = 200 * time.Millisecond
+	// The subtree is searched for edits made by hand every sweepEvery, plus sweepPerNode for each of its nodes.
+	sweepEvery   = 5 * time.Second
+	sweepPerNode = 10 * time.Millisecond
+	// Batches of registrations are capped, so that no client can grow the journal at will.
+	registrationBurst = 50
+	registrationEvery = time.Second
+)
+
+// appLoop does the publisher's work for one app.
+type appLoop struct {
+	center        *center.Center
+	door          center.Publishing
+	log           *slog.Logger
+	storeID       string
+	app           model.AppID
+	tree          *zksync.Tree
+	registrations *rate.Limiter
+
+	published int64
+	nextSweep time.Time
+	lastFault string
+}
+
+func newAppLoop(p Publisher, storeID string, app model.AppID, tree *zksync.Tree) *appLoop {
+	return &appLoop{
+		center: p.Center, door: p.Center.Publishing(), log: p.Logger.With("app", app), storeID: storeID, app: app, tree: tree,
+		registrations: rate.NewLimiter(rate.Every(registrationEvery), registrationBurst),
+	}
+}
+
+func (l *appLoop) run(ctx context.Context) {
+	changed, unsubscribe := l.center.Subscribe(l.app)
+	defer unsubscribe()
+	for ctx.Err() == nil {
+		busy, err := l.turn(ctx)
+		pause := time.Until(l.nextSweep)
+		if err != nil {
+			pause = time.Second
+			l.report(ctx, err)
+		} else if busy {
+			pause = busyPause
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(pause):
+		}
+	}
+}
+
+// report logs a fault once, however often it repeats.
+func (l *appLoop) report(ctx context.Context, err error) {
+	if ctx.Err() == nil && err.Error() != l.lastFault {
+		l.lastFault = err.Error()
+		l.log.Error("could not publish; trying again", "error", err)
+	}
+}
+
+// turn does whatever is due. busy asks for another turn soon even if nothing changes.
+func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
+	view, err := l.door.View(ctx, l.app)
+	if err != nil {
+		return false, err
+	}
+	sweep := !time.Now().Before(l.nextSweep)
+	if sweep {
+		l.tree.Distrust()
+	}
+	if sweep || l.published != view.Target.Revision {
+		if err := l.tree.Publish(ctx, wantedNodes(l.storeID, view.Target)); errors.Is(err, zksync.ErrMirror) {
+			l.report(ctx, err) // it must not hold up the app's own servers
+		} else if err != nil {
+			return false, err
+		}
+		l.published = view.Target.Revision
+	}
+	if sweep {
+		l.nextSweep = time.Now().Add(sweepEvery + time.Duration(l.tree.Size())*sweepPerNode)
+	}
+	if view.Target.App.Deleted {
+		return false, nil
+	}
+	return l.react(ctx, view, sweep)
+}
+
+// react acts on what the app's processes report.
+func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy bool, err error) {
+	var faults []error
+	if pending, _ := view.Admissions(); len(pending) > 0 {
+		if busy = true; l.registrations.Allow() {
+			faults = append(faults, l.door.Register(ctx, l.app))
+		}
+	}
+	if view.Target.Rolling != nil {
+		busy, faults = true, append(faults, l.door.StepRollout(ctx, l.app))
+	}
+	if sweep {
+		faults = append(faults, l.door.RetireOffline(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), spentExits(view)))
+	}
+	return busy, errors.Join(faults...)
+}
+
+// lockedOut lists the processes that registered with no key, or with one that has been dropped since.
+// They can no longer read their config, and must not go on speaking for a server.
+func lockedOut(view *fleet.View) (instances []string) {
+	keys := view.Target.App.Keys
+	for instance, process := range view.Presence.Processes {
+		if len(keys) > 0 && process.Fault == "" && !slices.ContainsFunc(keys, func(key model.AppKey) bool { return key.ID == process.KeyID }) {
+			instances = append(instances, instance)
+		}
+	}
+	return instances
+}
+
+// spentExits lists the exit marks that nothing needs any more. A rollout needs them all.
+func spentExits(view *fleet.View) (instances []string) {
+	for instance := range view.Presence.Exits {
+		if view.Target.Rolling == nil && view.Presence.Processes[instance] == nil {
+			instances = append(instances, instance)
+		}
+	}
+	return instances
+}

@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+)
+
+// shutdownPatience is how long requests under way may take to finish.
+const shutdownPatience = 5 * time.Second
+
+// Router returns every route of the center.
+func (s *Server) Router() chi.Router {
+	router := chi.NewRouter()
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !s.Center.Health().Writable {
+			http.Error(w, "not ready; the center's log and its console say why", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return router
+}
+
+func (s *Server) startHTTP() error {
+	listener, err := net.Listen("tcp", s.config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s.Address = reachable(listener.Addr().String())
+	s.URL = "http://" + s.Address
+	requests, abandon := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler: s.Router(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return requests },
+		ErrorLog:    slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+	s.background(func(context.Context) {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.config.Logger.Error("stopped serving HTTP", "error", err)
+		}
+	})
+	s.closers = append(s.closers, func() error {
+		defer abandon() // ends WebSockets and long polls
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownPatience)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+	return nil
+}

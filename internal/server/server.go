@@ -1,0 +1,170 @@
+// Package server puts one center together: its files, ZooKeeper, the door, the publisher and HTTP.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/publish"
+	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+	"github.com/cfgnode/configcenter/internal/zkembed"
+	"github.com/cfgnode/configcenter/internal/zksync"
+)
+
+// Config is what `configcenter serve` takes.
+type Config struct {
+	Data DataDir
+	// KeyFile defaults to a file in Data.
+	KeyFile string
+	Listen  string
+	// ZooKeeper is an ensemble's address. When it is empty the embedded server listens on ZooKeeperListen.
+	ZooKeeper       string
+	ZooKeeperListen string
+	ZooKeeperTLS    *tls.Config
+	// AdminToken, if set, is accepted as an administrator's API token.
+	AdminToken string
+	Logger     *slog.Logger
+}
+
+// Server is a running center.
+type Server struct {
+	Center *center.Center
+	// Address and URL are the console's, and ZooKeeper is the address that clients on this machine use.
+	Address   string
+	URL       string
+	ZooKeeper string
+
+	config  Config
+	closers []func() error
+}
+
+// Start starts a center. It serves at once, read-only for as long as ZooKeeper is out of reach.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	s := &Server{config: config, ZooKeeper: config.ZooKeeper}
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close stops the parts in the reverse of their order, and waits for them.
+func (s *Server) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		errs = append(errs, closer())
+	}
+	s.closers = nil
+	return errors.Join(errs...)
+}
+
+func (s *Server) onClose(stop func()) {
+	s.closers = append(s.closers, func() error {
+		stop()
+		return nil
+	})
+}
+
+// background runs work until Close.
+func (s *Server) background(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var done sync.WaitGroup
+	done.Go(func() { work(ctx) })
+	s.onClose(func() {
+		stop()
+		done.Wait()
+	})
+}
+
+func (s *Server) start(ctx context.Context) error {
+	door, err := s.openData(ctx)
+	if err != nil {
+		return err
+	}
+	if s.config.ZooKeeper == "" {
+		if err := s.startEmbedded(); err != nil {
+			return err
+		}
+	}
+	door.Address = s.ZooKeeper
+	credential := door.Keys.Credential()
+	if door.Conn, err = zkconn.Open(zkconn.Config{
+		Address: s.ZooKeeper, TLS: s.config.ZooKeeperTLS, Logger: s.config.Logger,
+		Credentials: []string{credential}, RecipeACL: zksync.Layout{Center: zkconn.Identity(credential)}.Private(),
+	}); err != nil {
+		return err
+	}
+	s.onClose(door.Conn.Close)
+	if s.Center, err = center.Start(ctx, door); err != nil {
+		return err
+	}
+	s.onClose(s.Center.Close)
+	s.background(publish.Publisher{Center: s.Center, ID: door.ID, Conn: door.Conn, Logger: s.config.Logger}.Run)
+	return s.startHTTP()
+}
+
+// openData opens the data folder, and returns as much of the center's config as that gives.
+func (s *Server) openData(ctx context.Context) (door center.Config, err error) {
+	data := s.config.Data
+	lock, err := data.Lock()
+	if err != nil {
+		return door, err
+	}
+	s.closers = append(s.closers, lock.Close)
+	if door.Keys, err = data.keys(s.config.KeyFile); err != nil {
+		return door, err
+	}
+	if door.ID, err = data.centerID(); err != nil {
+		return door, err
+	}
+	if door.Store, err = store.Open(ctx, data.Database()); err != nil {
+		return door, err
+	}
+	s.closers = append(s.closers, door.Store.Close)
+	door.Logger = s.config.Logger
+	return door, nil
+}
+
+func (s *Server) startEmbedded() error {
+	embedded, err := zkembed.Start(zkembed.Config{Path: s.config.Data.ZooKeeper(), Listen: s.config.ZooKeeperListen, Logger: s.config.Logger})
+	if err != nil {
+		return fmt.Errorf("start the embedded ZooKeeper: %w; choose another address with --zookeeper-listen, "+
+			"or use a running ZooKeeper with --zookeeper", err)
+	}
+	s.closers = append(s.closers, embedded.Close)
+	s.ZooKeeper = reachable(embedded.Addr())
+	return nil
+}
+
+// reachable turns an address that listens on every interface into one that can be dialled.
+func reachable(address string) string {
+	host, port, _ := net.SplitHostPort(address)
+	if net.ParseIP(host).IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return address
+}
+
+// AwaitReady returns once the center can write, or with ctx's error and the reason why it cannot.
+func (s *Server) AwaitReady(ctx context.Context) error {
+	changed, unsubscribe := s.Center.Subscribe("")
+	defer unsubscribe()
+	for {
+		health := s.Center.Health()
+		if health.Writable {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %s", ctx.Err(), health.Reason)
+		case <-changed:
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package zksync
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// write sets one node, or deletes it when it has no payload.
+type write struct {
+	path    string
+	payload Payload
+}
+
+func (w write) deletes() bool { return w.payload.Bytes == nil }
+
+// step is writes that must land in one transaction.
+type step []write
+
+// apart makes a step of each write.
+func apart(writes []write) []step {
+	steps := make([]step, len(writes))
+	for i, w := range writes {
+		steps[i] = step{w}
+	}
+	return steps
+}
+
+// nodes returns the data of every wanted node, the manifest and the published mark aside.
+func (t *Tree) nodes(wanted Wanted) map[string]Payload {
+	nodes := map[string]Payload{}
+	if wanted.Deleted {
+		return nodes
+	}
+	for _, parent := range []string{string(t.paths), t.paths.Servers(), t.paths.Exits(), t.paths.IDs()} {
+		nodes[parent] = Literal([]byte{})
+	}
+	for name, payload := range wanted.Files {
+		nodes[t.paths.File(name)] = payload
+	}
+	for server, files := range wanted.Own {
+		for name, payload := range files {
+			nodes[t.paths.ServerFile(name, server)] = payload
+		}
+	}
+	for token, id := range wanted.IDs {
+		nodes[t.paths.ID(token)] = Literal([]byte(id))
+	}
+	return nodes
+}
+
+// difference returns the writes that turn the known nodes into the wanted ones. Parents are
+// created before their children, and deleted after them.
+func (t *Tree) difference(wanted Wanted) []write {
+	nodes := t.nodes(wanted)
+	var sets, deletes []write
+	for path, payload := range nodes {
+		if known, exists := t.known[path]; !exists || known.hash != payload.Hash {
+			sets = append(sets, write{path, payload})
+		}
+	}
+	for path := range t.known {
+		_, kept := nodes[path]
+		if !kept && (wanted.Deleted || path != t.paths.Config() && path != t.layout.publishedMark(t.app)) {
+			deletes = append(deletes, write{path: path})
+		}
+	}
+	slices.SortFunc(sets, func(a, b write) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(deletes, func(a, b write) int { return strings.Compare(b.path, a.path) })
+	return append(sets, deletes...)
+}
+
+func (t *Tree) markWrite(revision int64) write {
+	return write{t.layout.publishedMark(t.app), Literal(strconv.AppendInt(nil, revision, 10))}
+}
+
+// fileOf splits a path under cfg_node into its file and its server, which is empty for the file's own node.
+func (t *Tree) fileOf(node string) (name, server string, ok bool) {
+	rest, ok := strings.CutPrefix(node, t.paths.Config()+"/")
+	name, server, _ = strings.Cut(rest, "/")
+	return name, server, ok && !strings.Contains(server, "/")
+}
+
+// staged orders a difference that is too large for one transaction, so that each server's files
+// still change together. What it leaves behind, such as temporary children, is invisible to
+// readers and goes with the next difference.
+func (t *Tree) staged(wanted Wanted, difference []write) []step {
+	var placeholders []write
+	shared := map[string]Payload{}
+	own := map[string]step{}
+	for _, w := range difference {
+		name, server, ok := t.fileOf(w.path)
+		if !ok {
+			continue
+		}
+		switch {
+		case server != "":
+			own[server] = append(own[server], w)
+		case w.deletes():
+			shared[name] = Absent
+		default:
+			shared[name] = w.payload
+			if _, exists := t.known[w.path]; !exists {
+				placeholders = append(placeholders, write{w.path, t.placeholder(name)})
+			}
+		}
+	}
+	steps := []step{placeholders}
+	for _, server := range slices.Sorted(maps.Keys(own)) {
+		steps = append(steps, t.serverStep(wanted, shared, server, own[server]))
+	}
+	var last step
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		last = append(last, write{t.paths.File(name), shared[name]})
+	}
+	return append(steps, last)
+}
+
+// placeholder is what a new file's node holds until its turn: what readers concluded without it.
+func (t *Tree) placeholder(name string) Payload {
+	if t.manifest.Released && !slices.Contains(t.manifest.Files, name) {
+		return Absent
+	}
+	return Pending
+}
+
+// serverStep moves one server to its final files ahead of the files' own nodes, by giving it a
+// temporary child of each one that changes. It is empty if the server can move with those nodes.
+func (t *Tree) serverStep(wanted Wanted, shared map[string]Payload, server string, writes step) step {
+	var moves step
+	for _, w := range writes {
+		name := path.Base(path.Dir(w.path))
+		next, changes := shared[name]
+		if w.deletes() && changes {
+			if w.payload = next; t.known[w.path].hash == next.Hash {
+				continue
+			}
+		}
+		moves = append(moves, w)
+	}
+	if len(moves) == 0 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		child := t.paths.ServerFile(name, server)
+		_, hasChild := t.known[child]
+		if _, wantsChild := wanted.Own[server][name]; !hasChild && !wantsChild {
+			moves = append(moves, write{child, shared[name]})
+		}
+	}
+	return moves
+}
+
+// fitted splits a step that no transaction can hold. Its nodes first all say Pending, which
+// makes a reader of several files keep its old set until the last of them is written.
+func (t *Tree) fitted(s step, room int) []step {
+	if t.size(s) <= room {
+		return []step{s}
+	}
+	var blanks step
+	for _, w := range s {
+		blanks = append(blanks, write{w.path, Pending})
+	}
+	return append([]step{blanks}, apart(s)...)
+}

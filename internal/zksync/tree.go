@@ -1,0 +1,187 @@
+package zksync
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/wire"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+)
+
+// Tree makes one app's subtree equal to what is wanted, within one term of the publisher.
+// It remembers hashes of what is there, so it writes only what differs. It is for one goroutine.
+type Tree struct {
+	layout Layout
+	app    model.AppID
+	paths  wire.AppPath
+	fence  *zkconn.Fence
+
+	// known has every node of the subtree but the clients' own. It is trusted while scanned is set.
+	known    map[string]node
+	manifest wire.Manifest
+	keys     []string
+	scanned  bool
+}
+
+// node is what is known of a node. A stat that matches it shows that nobody has touched the node.
+type node struct {
+	hash     string
+	mzxid    int64
+	aversion int32
+}
+
+// NewTree returns a Tree whose writes are fenced by fence.
+func NewTree(layout Layout, app model.AppID, fence *zkconn.Fence) *Tree {
+	return &Tree{layout: layout, app: app, paths: wire.App(layout.Root, string(app)), fence: fence}
+}
+
+// Size is the number of nodes in the subtree.
+func (t *Tree) Size() int { return len(t.known) }
+
+// Distrust makes the next Publish look at every node again, to find and undo edits made by hand.
+func (t *Tree) Distrust() { t.scanned = false }
+
+// Publish writes what differs from wanted, and then marks its revision as published.
+func (t *Tree) Publish(ctx context.Context, wanted Wanted) error {
+	session, err := t.fence.Conn().Session(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(t.keys, wanted.Keys) {
+		t.keys, t.known, t.scanned = wanted.Keys, nil, false
+	}
+	if !t.scanned {
+		if err := t.scan(ctx, session, wanted.Deleted); err != nil {
+			return err
+		}
+	}
+	t.scanned = false // until every write is known to have landed
+	if err := t.write(ctx, session, wanted); err != nil {
+		return err
+	}
+	t.scanned = true
+	return nil
+}
+
+// aclOf returns the ACL that a node of the subtree should have.
+func (t *Tree) aclOf(node string) []zkconn.ACL {
+	switch node {
+	case t.paths.IDs(), t.layout.publishedMark(t.app):
+		return t.layout.Private() // the names of the ids are their clients' tokens
+	case t.paths.Servers(), t.paths.Exits():
+		return t.layout.shared(zkconn.PermRead|zkconn.PermCreate, t.keys)
+	}
+	return t.layout.shared(zkconn.PermRead, t.keys)
+}
+
+// scan learns what the subtree holds, level by level, and mends its ACLs. That comes before
+// any data is written, so a secret never lands in a node that is still open.
+func (t *Tree) scan(ctx context.Context, session *zkconn.Session, deleting bool) error {
+	if err := session.Sync(ctx, string(t.paths)); err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	found := make(map[string]node, len(t.known))
+	for level := []string{string(t.paths), t.layout.publishedMark(t.app)}; len(level) > 0; {
+		var below []string
+		if err := pipeline(level, func(_ int, path string) error {
+			clients := path == t.paths.Servers() || path == t.paths.Exits()
+			seen, children, err := t.inspect(ctx, session, path, !clients || deleting)
+			if err != nil {
+				return ignore(err, zkconn.ErrNoNode)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			found[path] = seen
+			for _, child := range children {
+				if clients {
+					found[path+"/"+child] = node{} // not ours to read; listed only to be deleted
+				} else {
+					below = append(below, path+"/"+child)
+				}
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+		level = below
+	}
+	t.known, t.manifest = found, wire.Manifest{}
+	data, _, err := session.Get(ctx, t.paths.Config())
+	_ = json.Unmarshal(data, &t.manifest) // a damaged manifest is written anew
+	return ignore(err, zkconn.ErrNoNode)
+}
+
+// inspect reads a node's data and ACL only if its stat shows that they may have changed.
+func (t *Tree) inspect(ctx context.Context, session *zkconn.Session, path string, list bool) (seen node, children []string, err error) {
+	exists, stat, err := session.Exists(ctx, path)
+	if err != nil || !exists {
+		return seen, nil, cmp.Or(err, zkconn.ErrNoNode)
+	}
+	seen, known := t.known[path]
+	if !known || seen.aversion != stat.Aversion || seen.mzxid != stat.Mzxid {
+		acl, _, err := session.GetACL(ctx, path)
+		// ZooKeeper has no ACL change within a transaction, so the ACL's version stands in for the fence.
+		if err == nil && !sameACL(acl, t.aclOf(path)) {
+			if _, err = t.fence.Multi(ctx); err == nil {
+				_, err = session.SetACL(ctx, path, t.aclOf(path), stat.Aversion)
+			}
+		}
+		if err != nil {
+			return seen, nil, err
+		}
+		data, stat, err := session.Get(ctx, path)
+		if err != nil {
+			return seen, nil, err
+		}
+		seen = node{hash: model.Hash(data), mzxid: stat.Mzxid, aversion: stat.Aversion}
+	}
+	if list && stat.NumChildren > 0 {
+		children, _, err = session.Children(ctx, path)
+	}
+	return seen, children, err
+}
+
+// RemoveClientNodes deletes status nodes and exit marks by their instances' names.
+func (t *Tree) RemoveClientNodes(ctx context.Context, statuses, exits []string) error {
+	var paths []string
+	for _, instance := range statuses {
+		paths = append(paths, t.paths.Status(instance))
+	}
+	for _, instance := range exits {
+		paths = append(paths, t.paths.Exit(instance))
+	}
+	return pipeline(paths, func(_ int, path string) error {
+		_, err := t.fence.Multi(ctx, zkconn.DeleteOp(path, zkconn.AnyVersion))
+		return ignore(err, zkconn.ErrNoNode, zkconn.ErrNotEmpty)
+	})
+}
+
+// mirror sets a node outside the root in place. A node that was there before keeps its ACL.
+func (t *Tree) mirror(ctx context.Context, session *zkconn.Session, node string, payload Payload) error {
+	old, _, err := session.Get(ctx, node)
+	exists := err == nil
+	if err = ignore(err, zkconn.ErrNoNode); err != nil || exists && model.Hash(old) == payload.Hash {
+		return err
+	}
+	data, err := payload.Bytes()
+	if err != nil {
+		return err
+	}
+	op := zkconn.SetOp(node, data, zkconn.AnyVersion)
+	if !exists {
+		op = zkconn.CreateOp(node, data, zkconn.Persistent, t.layout.shared(zkconn.PermRead, nil))
+		if parent := path.Dir(node); parent != "/" {
+			if err := session.EnsurePath(ctx, parent, t.layout.shared(zkconn.PermRead|zkconn.PermCreate, nil)); err != nil {
+				return err
+			}
+		}
+	}
+	_, err = t.fence.Multi(ctx, op)
+	return err
+}

@@ -1,0 +1,43 @@
+package zksync
+
+import (
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/wire"
+)
+
+// Payload is a node's wanted data. Bytes is called only if the node has to be written.
+type Payload struct {
+	Hash  string
+	Size  int
+	Bytes func() ([]byte, error)
+}
+
+// Literal is the Payload of data that is at hand.
+func Literal(data []byte) Payload {
+	return Payload{Hash: model.Hash(data), Size: len(data), Bytes: func() ([]byte, error) { return data, nil }}
+}
+
+// The control payloads.
+var (
+	Pending = Literal(wire.Pending.Payload())
+	Absent  = Literal(wire.Absent.Payload())
+)
+
+// Wanted is what one app's subtree should hold.
+type Wanted struct {
+	Store    string
+	Revision int64
+	// Deleted asks for no subtree at all.
+	Deleted  bool
+	Released bool
+	// Keys are the digest identities that may read and register. With none, anyone may.
+	Keys []string
+	// Files has the data of each file's node.
+	Files map[string]Payload
+	// Own has, by server and then by file, the children that differ from their file's node.
+	Own map[string]map[string]Payload
+	// IDs has the assigned ids, by token.
+	IDs map[string]string
+	// Mirrors has the data of nodes outside the root, by path.
+	Mirrors map[string]Payload
+}
