@@ -17,6 +17,8 @@ type FileChange struct {
 	// Diff is a unified diff, with placeholders for secrets. It is empty when Binary
 	// is set, and when only options or secrets changed.
 	Diff string `json:"diff,omitempty"`
+	// Truncated is set when Diff was cut short, or left out, for its size.
+	Truncated bool `json:"truncated,omitempty"`
 	// Binary is set when either side is not UTF-8.
 	Binary bool `json:"binary,omitempty"`
 	// OptionsChanged is set, for a template, when its FileOptions differ.

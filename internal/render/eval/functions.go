@@ -1,0 +1,208 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+	"text/template/parse"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+// function is something that templates can call. One that may return more than a
+// few times what it was given calls reserve or spend first.
+type function struct {
+	minArgs, maxArgs int
+	body             func(r *run, args []any) any
+	// keepsPlaceholder says that a preview stays readable when the function is applied to a
+	// placeholder's text. Any other function returns the placeholder itself.
+	keepsPlaceholder bool
+	// constantCost says that the work does not grow with the arguments' size.
+	constantCost bool
+}
+
+const many = 1 << 30
+
+func fn(minArgs, maxArgs int, body func(r *run, args []any) any) function {
+	return function{minArgs: minArgs, maxArgs: maxArgs, body: body}
+}
+
+func (f function) readable() function { f.keepsPlaceholder = true; return f }
+func (f function) constant() function { f.constantCost = true; return f }
+
+var (
+	functions = map[string]function{}
+	// functionNames is functions as the parser wants it.
+	functionNames = map[string]any{"and": true, "or": true}
+)
+
+// The tables are joined here because include refers back to functions.
+func init() {
+	for _, table := range []map[string]function{serverFunctions(), logicFunctions, numberFunctions, textFunctions, collectionFunctions, quotingFunctions} {
+		for name, f := range table {
+			functions[name], functionNames[name] = f, true
+		}
+	}
+}
+
+// Functions lists the functions' names, sorted.
+func Functions() []string { return slices.Sorted(maps.Keys(functionNames)) }
+
+// takesLiteral reports whether a function's first argument must be known before the template runs.
+func takesLiteral(name string) bool {
+	return name == "servers" || name == "online" || name == "include"
+}
+
+// literal returns the text of nodes[i] if that is a quoted string.
+func literal(nodes []parse.Node, i int) (string, bool) {
+	if i < len(nodes) {
+		if quoted, ok := nodes[i].(*parse.StringNode); ok {
+			return quoted.Text, true
+		}
+	}
+	return "", false
+}
+
+func (r *run) call(dot any, identifier *parse.IdentifierNode, nodes []parse.Node, piped []any) any {
+	name := identifier.Ident
+	if name == "and" || name == "or" {
+		return r.shortCircuit(dot, name, nodes, piped)
+	}
+	args := make([]any, len(nodes), len(nodes)+1)
+	for i, node := range nodes {
+		args[i] = r.operand(dot, node)
+	}
+	args = append(args, piped...)
+	r.at(identifier)
+	f := functions[name]
+	if len(args) < f.minArgs || len(args) > f.maxArgs {
+		panic(faultf("%s cannot take %d arguments", name, len(args)).hint("docs/templates.md lists each function's arguments."))
+	}
+	if _, ok := literal(nodes, 0); !ok && takesLiteral(name) {
+		panic(faultf("%s takes a name in double quotes, not a computed one", name))
+	}
+	for _, arg := range args {
+		if hidden, ok := arg.(placeholder); ok && !f.keepsPlaceholder {
+			return hidden
+		}
+		if !f.constantCost {
+			r.spend(weight(arg))
+		}
+	}
+	r.function = name
+	result := f.body(r, args)
+	if built, ok := result.(string); ok && !f.constantCost {
+		r.reserve(len(built))
+	}
+	r.function = ""
+	return result
+}
+
+// weight is the cost of going through a value once.
+func weight(value any) int {
+	switch value := value.(type) {
+	case []any:
+		return len(value)
+	case nil, map[string]any, labels, vars, *server:
+		return 1
+	}
+	return 1 + len(text(value))/bytesPerStep
+}
+
+func (r *run) shortCircuit(dot any, name string, nodes []parse.Node, piped []any) (value any) {
+	if len(nodes)+len(piped) == 0 {
+		panic(faultf("%s needs an argument", name))
+	}
+	for _, node := range nodes {
+		if value = r.operand(dot, node); r.truth(value) == (name == "or") {
+			return value
+		}
+	}
+	if len(piped) > 0 {
+		return piped[0]
+	}
+	return value
+}
+
+func serverFunctions() map[string]function {
+	fact := func(field string) function {
+		return fn(0, 0, func(r *run, _ []any) any { return r.serverField(r.own("."+field), field) })
+	}
+	return map[string]function{
+		"serverid": fact("ServerID"),
+		"ip":       fact("IP"),
+		"hostname": fact("Hostname"),
+		"label": fn(1, 2, func(r *run, a []any) any {
+			return r.entryOrDefault(labels{r.own(".Labels." + text(a[0]))}, a)
+		}).readable().constant(),
+		"var": fn(1, 2, func(r *run, a []any) any {
+			if name := text(a[0]); r.world.Variables.Varies(name) {
+				r.own(".Vars." + name)
+			}
+			return r.entryOrDefault(vars{r.self}, a)
+		}).readable().constant(),
+		"servers": fn(1, 1, func(r *run, a []any) any { return listOf(r.world.peers, a[0]) }),
+		"online":  fn(1, 1, func(r *run, a []any) any { return listOf(r.world.online, a[0]) }),
+		"include": fn(1, 2, func(r *run, a []any) any { return r.include(text(a[0]), append(a, nil)[1]) }).readable().constant(),
+	}
+}
+
+// entryOrDefault takes a key and, optionally, a default.
+func (r *run) entryOrDefault(container any, args []any) any {
+	if len(args) == 1 {
+		return r.entry(container, text(args[0]))
+	}
+	if value, found := r.optionalEntry(container, text(args[0])); found {
+		return value
+	}
+	return args[1]
+}
+
+func listOf(lists map[model.AppID][]any, app any) []any {
+	list, ok := lists[model.AppID(text(app))]
+	if !ok {
+		panic(faultf("the servers of %.80q are not available", text(app)).hint("Name an app that exists, as ENV/APP."))
+	}
+	return list
+}
+
+func ordering(holds func(order int) bool) function {
+	return fn(2, 2, func(r *run, a []any) any { return holds(r.compare(a[0], a[1])) })
+}
+
+var logicFunctions = map[string]function{
+	"eq": fn(2, many, func(r *run, a []any) any {
+		return slices.ContainsFunc(a[1:], func(other any) bool { return r.equal(a[0], other) })
+	}),
+	"ne":    fn(2, 2, func(r *run, a []any) any { return !r.equal(a[0], a[1]) }),
+	"lt":    ordering(func(order int) bool { return order < 0 }),
+	"le":    ordering(func(order int) bool { return order <= 0 }),
+	"gt":    ordering(func(order int) bool { return order > 0 }),
+	"ge":    ordering(func(order int) bool { return order >= 0 }),
+	"not":   fn(1, 1, func(r *run, a []any) any { return !r.truth(a[0]) }).readable().constant(),
+	"empty": fn(1, 1, func(r *run, a []any) any { return !r.truth(a[0]) }).readable().constant(),
+	"default": fn(2, 2, func(r *run, a []any) any {
+		if r.truth(a[1]) {
+			return a[1]
+		}
+		return a[0]
+	}).readable().constant(),
+	"coalesce": fn(1, many, func(r *run, a []any) any {
+		if i := slices.IndexFunc(a, r.truth); i >= 0 {
+			return a[i]
+		}
+		return nil
+	}).readable().constant(),
+	"ternary": fn(3, 3, func(r *run, a []any) any {
+		if r.truth(a[2]) {
+			return a[0]
+		}
+		return a[1]
+	}).constant(),
+	"required": fn(2, 2, func(_ *run, a []any) any {
+		if a[1] == nil || a[1] == "" {
+			panic(faultf("%.200s", text(a[0])))
+		}
+		return a[1]
+	}).readable().constant(),
+	"fail": fn(1, 1, func(_ *run, a []any) any { panic(faultf("%.200s", text(a[0]))) }).readable(),
+}

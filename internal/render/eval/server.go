@@ -1,0 +1,212 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+// Fields lists what a template can ask of a server.
+var Fields = []string{".App", ".Env", ".Hostname", ".IP", ".Labels", ".ServerID", ".Servers", ".Vars"}
+
+// server is the value of the dot at the top of a file, and an element of a server list.
+type server struct {
+	model.Server
+	app     model.AppID
+	hasVars bool // it belongs to the app being rendered
+	isSelf  bool // the file is rendered for it
+}
+
+// labels and vars are the maps .Labels and .Vars of a server.
+type (
+	labels struct{ *server }
+	vars   struct{ *server }
+)
+
+func serverList(app model.AppID, servers []model.Server, hasVars bool) []any {
+	sorted := slices.SortedFunc(slices.Values(servers), func(a, b model.Server) int { return model.CompareNatural(a.ID, b.ID) })
+	list := make([]any, len(sorted))
+	for i, member := range sorted {
+		list[i] = &server{Server: member, app: app, hasVars: hasVars}
+	}
+	return list
+}
+
+// subject names s in a message. A problem already names the server that it is rendered for.
+func (s *server) subject() string {
+	switch {
+	case s.isSelf:
+		return "the server"
+	case s.hasVars:
+		return "server " + s.ID
+	}
+	return "server " + s.ID + " of " + string(s.app)
+}
+
+func (r *run) serverField(s *server, name string) any {
+	switch name {
+	case "ServerID":
+		return r.identity(s, "id", s.ID)
+	case "IP":
+		return r.identity(s, "ip", s.IP)
+	case "Hostname":
+		return r.identity(s, "hostname", s.Hostname)
+	case "Labels":
+		return labels{s}
+	case "Env":
+		return s.app.Env()
+	case "App":
+		return s.app.Name()
+	case "Vars":
+		if !s.hasVars {
+			panic(faultf("the servers from servers and online have no .Vars").hint("Use their .Labels, or $.Vars for this server's variables."))
+		}
+		return vars{s}
+	case "Servers":
+		if !s.hasVars {
+			panic(faultf("the servers from servers and online have no .Servers").hint("Use $.Servers."))
+		}
+		return r.world.servers
+	}
+	panic(faultf("there is no field .%.80s", name).hint("The fields are %s. %s", strings.Join(Fields, ", "), ClashHint))
+}
+
+func (r *run) identity(s *server, what, value string) string {
+	if value == "" {
+		panic(faultf("the %s of %s is not known", what, s.subject()).hint("Declare the server with its %s, or let its client report it.", what))
+	}
+	if s.isSelf {
+		r.identityUses++
+	}
+	return value
+}
+
+// own returns the server being rendered to a function that takes it for granted.
+// In a loop over servers the author almost surely meant the loop's server.
+func (r *run) own(field string) *server {
+	if r.serverLoops > 0 {
+		panic(faultf("inside a range over servers, %s would repeat this server's value for each of them", r.function).
+			hint("Write %s for the server of the loop, or $%s for the server that gets the file.", field, field))
+	}
+	return r.self
+}
+
+// variable returns the value that s sees under name, if there is one.
+func (r *run) variable(s *server, name string) (any, bool) {
+	found := r.find(s, name)
+	if found == nil {
+		return nil, false
+	}
+	if found.Secret && !r.secretsRead[found] {
+		if r.secretsRead == nil {
+			r.secretsRead = map[*Variable]bool{}
+		}
+		r.secretsRead[found] = true
+		r.Secrets = append(r.Secrets, found)
+	}
+	if found.Secret && r.mode != Real {
+		return placeholder("SECRET(" + name + ")"), true
+	}
+	value, ok := found.value()
+	if !ok {
+		panic(faultf("variable %s has no readable value", name).hint("Set it again."))
+	}
+	return value, true
+}
+
+func (r *run) find(s *server, name string) *Variable {
+	r.spend(len(s.Labels))
+	found, fault := r.world.Variables.Find(name, &s.Server)
+	if fault != nil {
+		if !s.isSelf {
+			fault.Message = "for " + s.subject() + ", " + fault.Message
+		}
+		panic(fault)
+	}
+	return found
+}
+
+// keys returns a map's keys, sorted.
+func (r *run) keys(container any) []string {
+	var keys []string
+	switch container := container.(type) {
+	case map[string]any:
+		keys = slices.Sorted(maps.Keys(container))
+	case labels:
+		keys = slices.Sorted(maps.Keys(container.Labels))
+	case vars:
+		r.spend(len(r.world.Variables.Names()))
+		keys = slices.DeleteFunc(slices.Clone(r.world.Variables.Names()), func(name string) bool { return r.find(container.server, name) == nil })
+	default:
+		panic(faultf("%s is not a map", describe(container)))
+	}
+	for _, key := range keys {
+		r.spend(4 + len(key)/bytesPerStep)
+	}
+	return keys
+}
+
+// optionalEntry looks key up in a map.
+func (r *run) optionalEntry(container any, key string) (value any, found bool) {
+	r.spend(len(key) / bytesPerStep)
+	switch container := container.(type) {
+	case map[string]any:
+		value, found = container[key]
+	case labels:
+		value, found = container.Labels[key]
+	case vars:
+		value, found = r.variable(container.server, key)
+	case placeholder:
+		value, found = container, true
+	default:
+		panic(faultf("%s has no field %.80q", describe(container), key).
+			hint("Inside range and with, the dot is the element: start with $ to reach the server. Give a snippet the dot as its argument."))
+	}
+	return value, found
+}
+
+// entry looks key up in a map that must have it.
+func (r *run) entry(container any, key string) any {
+	value, found := r.optionalEntry(container, key)
+	if found {
+		return value
+	}
+	switch container := container.(type) {
+	case labels:
+		panic(faultf("%s has no label %.80q", container.subject(), key).hint("Set the label, or give a default: %s.", container.withDefault("label", ".Labels", key)))
+	case vars:
+		panic(faultf("%s has no variable %.80q", container.subject(), key).hint("Set the variable, or give a default: %s.", container.withDefault("var", ".Vars", key)))
+	}
+	panic(faultf("the map has no key %.80q", key).hint("Test for it with hasKey, or give a default with dig."))
+}
+
+func (s *server) withDefault(function, field, key string) string {
+	if s.isSelf {
+		return function + ` "` + key[:min(len(key), 80)] + `" "DEFAULT"`
+	}
+	return `dig "` + key[:min(len(key), 80)] + `" "DEFAULT" ` + field
+}
+
+// anonymize replaces the server's hostname, ip and id wherever they stand as whole words.
+func (s *server) anonymize(printed string) string {
+	isWord := func(i int) bool {
+		return i >= 0 && i < len(printed) && (printed[i]-'0' < 10 || printed[i]|0x20-'a' < 26)
+	}
+	facts := []string{s.Hostname, s.IP, s.ID}
+	var out strings.Builder
+	for i := 0; i < len(printed); {
+		which := slices.IndexFunc(facts, func(fact string) bool {
+			return fact != "" && !isWord(i-1) && strings.HasPrefix(printed[i:], fact) && !isWord(i+len(fact))
+		})
+		if which < 0 {
+			out.WriteByte(printed[i])
+			i++
+			continue
+		}
+		out.WriteByte(0)
+		i += len(facts[which])
+	}
+	return out.String()
+}

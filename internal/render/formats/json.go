@@ -1,0 +1,85 @@
+package formats
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+func parseJSON(text []byte) ([]any, *Note) {
+	// Unmarshal checks the whole text, where a Decoder stops after one value.
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(text[:max(0, fault.Offset-1)], []byte("\n"))
+		if strings.Contains(fault.Error(), "exceeded max depth") {
+			return nil, tooDeep(line)
+		}
+		return nil, notef(line, "%s", fault)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var document any
+	if err := decoder.Decode(&document); err != nil {
+		return nil, notef(0, "%s", withoutValues(err.Error()))
+	}
+	return normalized(document)
+}
+
+func parseTOML(text []byte) ([]any, *Note) {
+	document := map[string]any{}
+	if err := toml.Unmarshal(text, &document); err != nil {
+		line := 0
+		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ = located.Position()
+		}
+		return nil, notef(line, "%s", withoutValues(strings.TrimPrefix(err.Error(), "toml: ")))
+	}
+	return normalized(document)
+}
+
+// normalized checks a decoder's document for depth, and gives its values the types of Parsed.
+func normalized(document any) ([]any, *Note) {
+	var fault *Note
+	var convert func(value any, depth int) any
+	convert = func(value any, depth int) any {
+		if depth > MaxDepth {
+			fault = tooDeep(0)
+			return nil
+		}
+		switch value := value.(type) {
+		case []any:
+			for i, element := range value {
+				value[i] = convert(element, depth+1)
+			}
+		case map[string]any:
+			for key, element := range value {
+				value[key] = convert(element, depth+1)
+			}
+		default:
+			return scalarValue(value)
+		}
+		return value
+	}
+	document = convert(document, 0)
+	return []any{document}, fault
+}
+
+// scalarValue turns Go's numbers into json.Number, and dates and infinities into text.
+func scalarValue(value any) any {
+	switch value.(type) {
+	case nil, bool, string, json.Number:
+		return value
+	}
+	text := fmt.Sprint(value)
+	if isJSONNumber(text) {
+		return json.Number(text)
+	}
+	return text
+}
+
+func isJSONNumber(text string) bool {
+	return text != "" && (text[0] == '-' || text[0]-'0' < 10) && text[len(text)-1]-'0' < 10 && json.Valid([]byte(text))
+}

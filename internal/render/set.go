@@ -1,0 +1,161 @@
+// Package render turns templates, variables and a server into bytes, and checks
+// them. It is pure: the same inputs always give the same bytes and the same problems.
+package render
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/render/eval"
+	"github.com/cfgnode/configcenter/internal/render/formats"
+)
+
+// maxRemembered bounds the results, of one file for one server each, that a Set keeps.
+const maxRemembered = 500_000
+
+// Input is everything that a draft or a release renders from. Compile keeps it, so it must not change afterwards.
+type Input struct {
+	App      model.AppID
+	Files    []model.Source
+	Snippets []model.Source
+	// Variables holds every scope. A secret carries its plain Value.
+	Variables []model.Variable
+	// Servers is .Servers.
+	Servers []model.Server
+	// Peers and Online answer the functions servers and online. An app that is not a key is an error there.
+	Peers, Online map[model.AppID][]model.Server
+}
+
+// Set is a compiled Input. It is immutable and safe for concurrent use.
+type Set struct {
+	world    *eval.World
+	files    []*file // by name
+	outcomes *lru.Cache[serverKey, checked]
+}
+
+type file struct {
+	model.File
+	template   *eval.Template
+	schema     *formats.Schema
+	badOptions error
+	// shared gives the one verdict of a file that is the same for every server; nil for other files.
+	shared func() verdict
+}
+
+// Compile never fails: a fault in a template or its options surfaces as a problem when the file is checked.
+func Compile(input Input) *Set {
+	world := eval.NewWorld(input.App, eval.NewVariables(input.Variables), eval.ParseSnippets(input.Snippets), input.Servers, input.Peers, input.Online)
+	capacity := min(2*model.MaxServersPerApp, 1+maxRemembered/max(1, len(input.Files)))
+	outcomes, _ := lru.New[serverKey, checked](capacity) // it refuses only a capacity below 1
+	set := &Set{world: world, outcomes: outcomes}
+	for _, source := range input.Files {
+		f := &file{File: source.File, template: eval.Parse(source)}
+		f.schema, f.badOptions = compileOptions(source.FileOptions)
+		if set.isShared(f) {
+			f.shared = sync.OnceValue(func() verdict { return set.judge(f, model.Server{}, eval.MaxSteps) })
+		}
+		set.files = append(set.files, f)
+	}
+	slices.SortFunc(set.files, func(a, b *file) int { return cmp.Compare(a.Name, b.Name) })
+	return set
+}
+
+func (s *Set) isShared(f *file) bool {
+	uses := eval.UsesOf(s.world.Snippets, f.template)
+	names := sortedKeys[string](uses.OwnVariables.Listed)
+	if uses.OwnVariables.All {
+		names = s.world.Variables.Names()
+	}
+	return !uses.Facts && !slices.ContainsFunc(names, s.world.Variables.Varies)
+}
+
+// Files lists the files by name.
+func (s *Set) Files() []model.File {
+	files := make([]model.File, len(s.files))
+	for i, f := range s.files {
+		files[i] = f.File
+	}
+	return files
+}
+
+func (s *Set) find(name string) *file {
+	if i, ok := slices.BinarySearchFunc(s.files, name, func(f *file, name string) int { return cmp.Compare(f.Name, name) }); ok {
+		return s.files[i]
+	}
+	return nil
+}
+
+// Shared reports whether the file's result cannot differ between servers. It may say no where the answer is yes.
+func (s *Set) Shared(name string) bool {
+	f := s.find(name)
+	return f != nil && f.shared != nil
+}
+
+// Render returns a server's real bytes, without checking their format. Its errors are *model.Error.
+func (s *Set) Render(name string, server model.Server) ([]byte, error) {
+	f := s.find(name)
+	if f == nil {
+		return nil, model.Errorf(model.NotFound, "there is no file %.130q", name)
+	}
+	output, fault := s.run(f, server, eval.MaxSteps)
+	if fault != nil {
+		problem := f.problem(server, fault)
+		return nil, &model.Error{Code: model.CheckFailed, Message: problem.String(), Problems: []model.Problem{problem}}
+	}
+	if output.Content == nil {
+		return []byte{}, nil
+	}
+	return output.Content, nil
+}
+
+// Preview returns a server's file with placeholders for secrets, and the problems of the
+// real result. Content is nil only when the template itself fails.
+func (s *Set) Preview(name string, server model.Server) (content []byte, errors, warnings []model.Problem) {
+	f := s.find(name)
+	if f == nil {
+		return nil, []model.Problem{{File: name, Message: "there is no such file"}}, nil
+	}
+	if output, fault := s.world.Run(f.template, server, eval.Preview, eval.MaxSteps); fault == nil {
+		content = append([]byte{}, output.Content...)
+	}
+	verdict := s.verdict(f, server, eval.MaxSteps)
+	return content, slices.Clone(verdict.errors), slices.Clone(verdict.warnings)
+}
+
+// Outline is a preview in which the server's own id, ip and hostname are markers, so
+// that servers which differ in nothing else have equal outlines.
+type Outline struct {
+	Content []byte
+	secrets []*eval.Variable
+}
+
+// Outline returns the outline of a server's file. It is empty when there is no such file.
+func (s *Set) Outline(name string, server model.Server) Outline {
+	f := s.find(name)
+	if f == nil {
+		return Outline{}
+	}
+	output, _ := s.world.Run(f.template, server, eval.Anonymous, eval.MaxSteps) // Check reports faults
+	return Outline{output.Content, output.Secrets}
+}
+
+// SecretDiffers reports whether a secret that both outlines hide has another value in each.
+func (o Outline) SecretDiffers(other Outline) bool {
+	byName := map[string][]*eval.Variable{}
+	for _, secret := range other.secrets {
+		byName[secret.Name] = append(byName[secret.Name], secret)
+	}
+	for _, secret := range o.secrets {
+		if namesakes := byName[secret.Name]; len(namesakes) > 0 {
+			if !secret.SameValue(namesakes[0]) {
+				return true
+			}
+			byName[secret.Name] = namesakes[1:]
+		}
+	}
+	return false
+}
