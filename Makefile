@@ -1,0 +1,38 @@
+# `make run` and `make test` need only Go and make. With npm they also bundle the editor.
+
+GO ?= go
+TESTFLAGS ?=
+
+.PHONY: run build test lint generate editor clean
+
+run: build
+	bin/configcenter serve --demo
+
+build: editor
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/configcenter ./cmd/configcenter
+
+# gotestsum lists each suite that was skipped for a missing program, which `go test` hides.
+test: editor
+	$(GO) tool gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./...
+
+lint: web/node_modules
+	golangci-lint run
+	cd web && npm run --silent check
+
+generate:
+	$(GO) tool templ generate -log-level error
+
+web/node_modules: web/package.json web/package-lock.json
+	cd web && npm ci --silent --no-audit --no-fund
+	touch $@
+
+editor:
+	@if ! command -v npm >/dev/null; then \
+		echo "npm is not installed: the console will edit in a plain text area"; \
+	elif ! { $(MAKE) --silent web/node_modules && cd web && npm run --silent build; }; then \
+		echo "the editor could not be bundled: the console will edit in a plain text area"; \
+		test -z "$$CI"; \
+	fi
+
+clean:
+	rm -rf bin dist web/node_modules web/static/bundle

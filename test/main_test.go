@@ -1,0 +1,59 @@
+// Package test runs the product as its users do: whole centers, separate processes and real programs.
+package test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+// scratch holds what the tests of this package share.
+var scratch string
+
+// afterAll has what to stop once every test has run. Add to it from an init function.
+var afterAll []func()
+
+func TestMain(m *testing.M) {
+	if os.Getenv(serviceVariable) != "" {
+		runService()
+	}
+	var err error
+	if scratch, err = os.MkdirTemp("", "configcenter-test"); err != nil {
+		panic(err)
+	}
+	code := zktest.Run(m)
+	for _, stop := range afterAll {
+		stop()
+	}
+	os.RemoveAll(scratch)
+	os.Exit(code)
+}
+
+var buildBinary = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(scratch, "configcenter")
+	args := []string{"build", "-o", path}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.Command("go", append(args, "../cmd/configcenter")...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return path, nil
+})
+
+// binary returns the path of the configcenter command, built once for all tests.
+func binary(t testing.TB) string {
+	t.Helper()
+	path, err := buildBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
