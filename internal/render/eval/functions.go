@@ -75,7 +75,7 @@ func (r *run) call(dot any, identifier *parse.IdentifierNode, nodes []parse.Node
 	r.at(identifier)
 	f := functions[name]
 	if len(args) < f.minArgs || len(args) > f.maxArgs {
-		panic(faultf("%s cannot take %d arguments", name, len(args)).hint("docs/templates.md lists each function's arguments."))
+		panic(faultf("%s cannot take %d arguments", name, len(args)))
 	}
 	if _, ok := literal(nodes, 0); !ok && takesLiteral(name) {
 		panic(faultf("%s takes a name in double quotes, not a computed one", name))
