@@ -39,7 +39,7 @@ type process struct {
 	stop func() error
 }
 
-var kinds = []*kind{realKind}
+var kinds = []*kind{embeddedKind, realKind}
 
 // Server is one test's view of a server.
 type Server struct {
