@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/cfgnode/configcenter/client"
 	"github.com/cfgnode/configcenter/internal/model"
@@ -97,3 +98,6 @@ func (p *Process) Await(name, want string) {
 	p.center.t.Helper()
 	testenv.EventuallyEqual(p.center.t, name+" of server "+p.ServerID(), want, func() string { return p.File(name) })
 }
+
+// ShortSession is an option for a test that waits for a client's session to end.
+func ShortSession(config *client.Config) { config.SessionTimeout = 4 * time.Second }

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/demo"
+	"github.com/cfgnode/configcenter/internal/server"
+)
+
+func init() { commands = append(commands, serveCommand) }
+
+func serveCommand() *cobra.Command {
+	var config server.Config
+	var zookeeper zookeeperFlags
+	var withDemo bool
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a center: the console, REST and the publisher",
+		Long: "Run a center: the console, REST and the publisher.\n\n" +
+			"Without --zookeeper it runs a single-node ZooKeeper inside the process.\n" +
+			"CONFIGCENTER_ADMIN_TOKEN, when set, is accepted as an administrator's API token.",
+		Example: "  configcenter serve --demo\n" +
+			"  configcenter serve --data /var/lib/configcenter --zookeeper zk1:2181,zk2:2181,zk3:2181",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if zookeeper.address != "" && cmd.Flags().Changed("zookeeper-listen") {
+				return errors.New("give either --zookeeper, to use an ensemble, or --zookeeper-listen, to run the embedded server")
+			}
+			if config.ZooKeeperTLS, err = zookeeper.tlsConfig(); err != nil {
+				return err
+			}
+			config.ZooKeeper, config.AdminToken = zookeeper.address, os.Getenv("CONFIGCENTER_ADMIN_TOKEN")
+			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			return serve(cmd.Context(), config, withDemo, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&config.Data), "data", "data", "the `DIR` that holds the database")
+	flags.StringVar(&config.KeyFile, "key-file", "", "the `FILE` with the cluster key, made at first start (default cluster.key in --data)")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the console and REST")
+	flags.StringVar(&config.ZooKeeperListen, "zookeeper-listen", "127.0.0.1:2181", "the `ADDRESS` of the embedded ZooKeeper")
+	flags.BoolVar(&withDemo, "demo", false, "create a sample app, and run a few servers that use it")
+	zookeeper.register(flags)
+	return cmd
+}
+
+func serve(ctx context.Context, config server.Config, withDemo bool, out io.Writer) (err error) {
+	running, err := server.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, running.Close()) }()
+	fmt.Fprintf(out, "Console:   %s\nZooKeeper: %s\n", running.URL, running.ZooKeeper)
+	if running.AwaitReady(ctx) != nil {
+		return nil //nolint:nilerr // it was told to stop
+	}
+	if withDemo {
+		config := client.Config{ZooKeeper: running.ZooKeeper, TLS: config.ZooKeeperTLS, Logger: config.Logger}
+		if err := demo.Run(ctx, running.Center, config); err != nil {
+			config.Logger.Error("the demo has stopped", "error", err)
+		}
+	}
+	<-ctx.Done()
+	return nil
+}

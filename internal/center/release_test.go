@@ -1,0 +1,194 @@
+package center_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+)
+
+func TestRollbackIsANewReleaseAndHistoryKeepsEachContent(t *testing.T) {
+	c := withShop(t)
+	for _, content := range []string{"n=1", "n=2"} {
+		c.Save(shop, "a.properties", content)
+		c.Release(shop)
+	}
+	receipt := must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+	wantEqual(t, "the rollback's number", receipt.Number, 3)
+	wantEqual(t, "cfg_node", plainRead(t, c, "a.properties", "any"), "n=1")
+	wantEqual(t, "the draft", draftFile(c, t, "a.properties"), "n=2")
+
+	releases := must(c.Center.Releases(t.Context(), admin, shop, 0, 0))
+	for i, want := range []struct {
+		content string
+		status  model.ReleaseStatus
+	}{{"n=1", model.StatusLive}, {"n=2", model.StatusRolledBack}, {"n=1", model.StatusPast}} {
+		file := must(c.Center.ReleaseFile(t.Context(), admin, shop, releases[i].Number, "a.properties"))
+		wantEqual(t, "content", string(file.Content), want.content)
+		wantEqual(t, "status", releases[i].Status, want.status)
+	}
+
+	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.RolledBack)
+	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Force: true}))
+	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{}))
+}
+
+func TestABadResultForOneServerRefusesTheWholeRelease(t *testing.T) {
+	c := withShop(t)
+	c.Declare(shop, "1", model.Facts{Labels: map[string]string{"zone": "a"}})
+	c.Declare(shop, "2", model.Facts{})
+	c.Save(shop, "a.yaml", "id: {{ .ServerID }}\n")
+	c.Release(shop)
+
+	for template, mention := range map[string]string{
+		"id: 1\nzone: {{ .Labels.zone }}\n":                             "a.yaml, line 2, server 2",
+		"{{ range 2000 }}# " + strings.Repeat("x", 999) + "\n{{ end }}": "1000000",
+	} {
+		c.Save(shop, "a.yaml", template)
+		err := tryRelease(c, t, nil, model.ReleaseOptions{})
+		wantCode(t, err, model.CheckFailed)
+		if !strings.Contains(strings.ReplaceAll(err.Error(), "1,000,000", "1000000"), mention) {
+			t.Errorf("the refusal does not mention %q: %v", mention, err)
+		}
+	}
+	wantEqual(t, "releases", len(must(c.Center.Releases(t.Context(), admin, shop, 0, 0))), 1)
+	wantEqual(t, "cfg_node", plainRead(t, c, "a.yaml", "1"), "id: 1\n")
+}
+
+func TestOnlyWhatWasPlannedIsReleased(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "a.txt", "reviewed")
+	plan := must(c.Center.Plan(t.Context(), admin, shop, nil))
+	wantEqual(t, "an app with no servers uses the example", plan.Example, true)
+	c.Save(shop, "a.txt", "slipped in")
+	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}), model.Stale)
+	c.Save(shop, "a.txt", "reviewed")
+	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}))
+	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}), model.Stale)
+	wantEqual(t, "changed", must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, false)
+}
+
+func TestARetriedRequestMakesOneRelease(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "a.txt", "x")
+	var retries sync.WaitGroup
+	for range 5 {
+		retries.Go(func() {
+			if receipt, err := c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{RequestID: "job-7"}); receipt.Number != 1 {
+				t.Errorf("got release %d, %v", receipt.Number, err)
+			}
+		})
+	}
+	retries.Wait()
+	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{RequestID: "job-7", Message: "another"}), model.Conflict)
+}
+
+func TestAStaleEditIsRefused(t *testing.T) {
+	c := withShop(t)
+	save := func(content, version string) (model.File, error) {
+		file, _, err := c.Center.SaveFile(t.Context(), admin, shop, center.FileEdit{Name: "a.txt", Content: []byte(content), Version: version})
+		return file, err
+	}
+	opened := must(save("start", "")).Version()
+	must(save("first tab", opened))
+	_, err := save("second tab", opened)
+	wantCode(t, err, model.Stale)
+	_, err = save("blind", "")
+	wantCode(t, err, model.VersionRequired)
+	wantEqual(t, "the draft", draftFile(c, t, "a.txt"), "first tab")
+}
+
+func TestAHotfixTakesNobodysEditsAlongAndIsNotUndoneByTheDraft(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "a.txt", "a {{ .Vars.n }}")
+	c.Save(shop, "b.txt", "b1")
+	c.Set(shop, model.AppScope, "n", "1")
+	c.Release(shop)
+	c.Save(shop, "b.txt", "unfinished")
+
+	hotfix := &model.Proposal{Origin: model.FromHotfix, Variables: []model.Variable{{Scope: model.AppScope, Name: "n", Value: model.Value("9007199254740993")}}}
+	succeed(t, tryRelease(c, t, hotfix, model.ReleaseOptions{}))
+	wantEqual(t, "a.txt", plainRead(t, c, "a.txt", "1"), "a 9007199254740993")
+	wantEqual(t, "b.txt", plainRead(t, c, "b.txt", "1"), "b1")
+
+	c.Release(shop)
+	wantEqual(t, "a.txt", plainRead(t, c, "a.txt", "1"), "a 9007199254740993")
+	wantEqual(t, "b.txt", plainRead(t, c, "b.txt", "1"), "unfinished")
+}
+
+func TestAFolderRespectsTheDraft(t *testing.T) {
+	c := withShop(t)
+	apply := func(a, b string, policy model.DraftPolicy) error {
+		folder := &model.Proposal{Origin: model.FromFolder, Files: []model.Source{source("a.txt", a), source("b.txt", b)}}
+		return tryRelease(c, t, folder, model.ReleaseOptions{Draft: policy})
+	}
+	succeed(t, apply("a1", "b1", ""))
+	c.Save(shop, "b.txt", "colleague")
+
+	succeed(t, apply("a2", "b1", ""))
+	wantEqual(t, "the draft follows", draftFile(c, t, "a.txt"), "a2")
+	wantCode(t, apply("a2", "b2", ""), model.Conflict)
+	succeed(t, apply("a2", "b2", model.KeepDraft))
+	wantEqual(t, "the kept edit", draftFile(c, t, "b.txt"), "colleague")
+	succeed(t, apply("a2", "b3", model.OverwriteDraft))
+	wantEqual(t, "the overwritten edit", draftFile(c, t, "b.txt"), "b3")
+
+	must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+	succeed(t, apply("a1", "b4", "")) // what a rollback leaves in the draft is nobody's edit
+	wantEqual(t, "unreleased changes", must(c.Center.App(t.Context(), admin, shop)).Unreleased, false)
+}
+
+func TestAFreezeStopsReleasesButNotRollbacks(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "a.txt", "1")
+	c.Release(shop)
+	for _, on := range []model.AppID{shop, model.WholeEnv("prod")} {
+		succeed(t, c.Center.Freeze(t.Context(), admin, on, "sale"))
+		wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{Emergency: "even so"}), model.Frozen)
+		must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+		succeed(t, c.Center.Unfreeze(t.Context(), admin, on))
+		c.Release(shop)
+	}
+}
+
+func TestAnApprovalPinsItsContentAndNeedsASecondPerson(t *testing.T) {
+	c := withShop(t)
+	ownToken, colleague := admin, admin
+	ownToken.Name, colleague.Name, colleague.Person = "token:ci", "second", "second"
+	succeed(t, c.Center.RequireApproval(t.Context(), admin, "prod", true))
+	c.Save(shop, "a.txt", "asked for")
+	first := must(c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{}))
+	wantEqual(t, "progress", first.Progress, model.AwaitingApproval)
+	c.Save(shop, "a.txt", "edited later")
+	second := must(c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{}))
+	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), testcenter.Missing)
+
+	_, err := c.Center.Approve(t.Context(), ownToken, shop, first.Approval, "")
+	wantCode(t, err, model.Forbidden)
+	must(c.Center.Approve(t.Context(), colleague, shop, first.Approval, ""))
+	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "asked for")
+	_, err = c.Center.Approve(t.Context(), colleague, shop, second.Approval, "")
+	wantCode(t, err, model.Stale)
+
+	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Emergency: "site is down"}))
+	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "edited later")
+	bypasses := must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "approval.bypass"})).Events
+	wantEqual(t, "the audited reason", bypasses[0].Message, "site is down")
+	wantEqual(t, "a rollback's progress", must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Progress, model.Published)
+}
+
+func TestADeletedAppKeepsItsHistory(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "a.txt", "before")
+	c.Release(shop)
+	succeed(t, c.Center.DeleteApp(t.Context(), admin, shop))
+	wantEqual(t, "apps", len(must(c.Center.Apps(t.Context(), admin))), 0)
+	eventuallyPlain(t, c, "a.txt", "1", testcenter.Missing)
+
+	c.CreateApp(shop)
+	wantEqual(t, "number", must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Number, 2)
+	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "before")
+}
