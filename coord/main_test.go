@@ -3,6 +3,7 @@ package coord_test
 import (
 	"context"
 	"errors"
+	"os"
 	"testing"
 	"time"
 
@@ -12,10 +13,16 @@ import (
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
-// longSession never expires by accident, however busy the machine.
-const longSession = time.Minute
+// longSession outlasts every wait, so no expiry hides a node that was left behind.
+const longSession = 5 * time.Minute
 
-func TestMain(m *testing.M) { zktest.Main(m) }
+func TestMain(m *testing.M) {
+	if role := os.Getenv(roleVariable); role != "" {
+		playRole(role, os.Args[1:])
+		return
+	}
+	zktest.Main(m)
+}
 
 // each runs test in parallel on both servers.
 func each(t *testing.T, test func(*testing.T, *zktest.Server)) {

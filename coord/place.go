@@ -46,7 +46,7 @@ func (p place) child(name string) string { return p.path + "/" + name }
 func (p place) retry(ctx context.Context, attempt func(*zkconn.Session) error) error {
 	for {
 		session, err := p.conn.Session(ctx)
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if err := attempt(session); !zkconn.Interrupted(err) && !errors.Is(err, errAgain) {

@@ -25,8 +25,9 @@ type Task struct {
 // claim is one worker's attempt at one task.
 type claim struct {
 	*Queue
-	session *zkconn.Session
+	*hold
 	task    Task
+	release func() error
 	done    bool // the task is to be removed along with the claim
 	held    bool
 }
@@ -36,24 +37,9 @@ type claim struct {
 //
 // work must stop when its context ends. ErrLost means that the task may be handed out again.
 func (q *Queue) Take(ctx context.Context, work func(context.Context, Task) error) (err error) {
-	var (
-		c       *claim
-		h       *hold
-		release func() error
-	)
-	err = q.retry(ctx, func(s *zkconn.Session) error {
-		id, err := q.nextFree(ctx, s)
-		if err != nil {
-			return err
-		}
-		c, h = &claim{Queue: q, session: s, task: Task{ID: id}}, newHold(ctx, s)
-		if release, err = acquire(ctx, s, c.take, c.settle); err == nil && !h.lease.Valid() {
-			_ = release() // it goes on in the background if it must
-			err = errAgain
-		}
-		if err != nil {
-			h.lose(nil)
-		}
+	var c *claim
+	err = q.retry(ctx, func(s *zkconn.Session) (err error) {
+		c, err = q.claimNext(ctx, s)
 		return err
 	})
 	if err != nil {
@@ -62,7 +48,7 @@ func (q *Queue) Take(ctx context.Context, work func(context.Context, Task) error
 
 	var loss error
 	defer func() { // also when work panics
-		settled := release()
+		settled := c.release()
 		if c.done && settled != nil {
 			err = fmt.Errorf("%w: the task is done, but may not have been removed: %s", ErrLost, settled.Error())
 		} else if !c.done {
@@ -70,9 +56,31 @@ func (q *Queue) Take(ctx context.Context, work func(context.Context, Task) error
 			err = errors.Join(err, loss)
 		}
 	}()
-	loss = h.run(q.conn, h.owns(q.claims.child(c.task.ID)), func() { err = work(h.ctx, c.task) })
+	loss = c.run(q.conn, c.owns(q.claims.child(c.task.ID)), func() { err = work(c.ctx, c.task) })
 	c.done = err == nil
 	return err
+}
+
+func (q *Queue) claimNext(ctx context.Context, s *zkconn.Session) (*claim, error) {
+	id, err := q.nextFree(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	c := &claim{Queue: q, hold: newHold(ctx, s), task: Task{ID: id}}
+	c.release, err = acquire(ctx, s, c.take, c.settle)
+	if err == nil && !c.lease.Valid() { // the connection changed meanwhile, so confirm the claim on the new one
+		c.lose(nil)
+		c.hold = newHold(ctx, s)
+		if err = c.owns(q.claims.child(id))(nil); err != nil {
+			_ = c.release() // it goes on in the background if it must
+			q.forgetListing()
+			err = errAgain
+		}
+	}
+	if err != nil {
+		c.lose(nil)
+	}
+	return c, err
 }
 
 // Work calls Take over and over, until ctx ends or work fails for another reason than a lost claim.

@@ -44,7 +44,7 @@ func ParseAddress(address string) (hosts []string, root string, err error) {
 	if suffix = strings.TrimRight(suffix, "/"); suffix != "" {
 		root = "/" + suffix
 	}
-	if CheckPath(root) != nil {
+	if CheckPath(root) != nil || strings.Contains(root, ",") { // a root after each host is a common slip
 		return nil, "", fmt.Errorf("ZooKeeper address %q is not of the form HOST:PORT,...[/ROOT]", address)
 	}
 	for host := range strings.SplitSeq(list, ",") {
