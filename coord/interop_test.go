@@ -9,8 +9,11 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
+
+const discoveryJar = "/usr/share/java/curator-x-discovery.jar"
 
 // increments is how often each worker adds one to its counter.
 const increments = 25
@@ -48,7 +51,10 @@ func contest(t *testing.T, zk *zktest.Server, tr *transcript, folder, kind strin
 func TestWithCurator(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server) {
 		conn, tr, folder := open(t, zk.Address()), &transcript{t: t}, t.TempDir()
-		java := zktest.Java(t, "testdata/Peer.java", zk.Addr, zk.Root, folder, fmt.Sprint(increments))
+		if _, err := os.Stat(discoveryJar); err != nil {
+			testenv.Missing(t, discoveryJar)
+		}
+		java := zktest.Java(t, "-cp", zktest.Classpath(t)+":"+discoveryJar, "testdata/Peer.java", zk.Addr, zk.Root, folder, fmt.Sprint(increments))
 		for id, secure := range map[string]bool{"plain": false, "secure": true} {
 			presence, err := coord.Register(t.Context(), conn, zk.Root+"/services/shop", coord.Instance{ID: id, Address: "go.example:80", TLS: secure})
 			must(t, err)
