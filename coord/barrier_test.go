@@ -24,7 +24,7 @@ func TestBarrierCountsOnlyThoseStillWaiting(t *testing.T) {
 		unlucky, _ := arrive(faulty, 2)
 		quit()
 		wantError(t, receive(t, quitter), context.Canceled)
-		proxy.ExpireSessions()
+		expire(proxy)
 		second, _ := arrive(conn, 2)
 		if len(unlucky)+len(second) > 0 {
 			t.Fatal("the barrier opened for two")

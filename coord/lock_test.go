@@ -108,7 +108,7 @@ func TestHolderLearnsOfEveryLoss(t *testing.T) {
 			must(t, err)
 			must(t, s.Delete(t.Context(), path.Join(lockPath(zk), children[0]), zkconn.AnyVersion))
 		}
-		for _, fault := range []func(){proxy.Cut, proxy.ExpireSessions, deleteOneNode} {
+		for _, fault := range []func(){proxy.Cut, func() { expire(proxy) }, deleteOneNode} {
 			result, _ := contend(t, conn, "A", grants)
 			held := receive(t, grants)
 			fault()

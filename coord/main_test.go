@@ -100,3 +100,11 @@ func background(t *testing.T, call func(context.Context) error) (result <-chan e
 	t.Cleanup(func() { <-done })
 	return errs, stop
 }
+
+// expire ends the proxy's sessions. Clients are kept away meanwhile: a real server lets one back
+// into a session that it is closing, and then never answers it.
+func expire(proxy *zktest.Proxy) {
+	proxy.Cut()
+	proxy.ExpireSessions()
+	proxy.Restore()
+}

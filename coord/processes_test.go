@@ -130,10 +130,10 @@ func TestFaultsOrphanNoLockRepeatNoIDAndLoseNoTask(t *testing.T) {
 			switch {
 			case round < 3:
 				must(t, w.process.Kill())
-				w.ExpireSessions()
+				expire(w.Proxy)
 				hire(w)
 			case round < 6:
-				w.ExpireSessions()
+				expire(w.Proxy)
 			case round < 15:
 				busyUntil("a dropped write", w.DropReplyTo(zktest.OpMulti))
 			default:

@@ -95,7 +95,7 @@ func TestTaskOfAnExpiredWorkerGoesToAnother(t *testing.T) {
 		conn, proxy := openFaulty(t, zk)
 		doomed, healthy := openQueue(t, conn, "a"), openQueue(t, open(t, zk.Address()))
 		wantError(t, doomed.Take(t.Context(), func(ctx context.Context, _ coord.Task) error {
-			proxy.ExpireSessions()
+			expire(proxy)
 			receive(t, ctx.Done())
 			wantTask(t, healthy, "a", nil)
 			return nil

@@ -99,6 +99,12 @@ func wantRisingTokens(t *testing.T, earlier, later string) {
 	}
 }
 
+func expireWhileCut(proxy *zktest.Proxy) {
+	proxy.Cut()
+	defer proxy.Restore()
+	proxy.ExpireSessions()
+}
+
 const tokenThenSleep = "echo $CONFIGCENTER_FENCING_TOKEN; exec sleep 100"
 
 func TestLockCommand(t *testing.T) {
@@ -121,7 +127,7 @@ func TestLockCommand(t *testing.T) {
 		startRecipe(t, address, "lock job --shared --timeout 50ms", "true").exits(exitNotInTime)
 
 		waiter := startRecipe(t, address, "lock job", "echo $CONFIGCENTER_FENCING_TOKEN")
-		proxy.ExpireSessions()
+		expireWhileCut(proxy)
 		holder.exits(exitHoldLost)
 		wantRisingTokens(t, first, waiter.exits(0))
 		testenv.Eventually(t, func() error { return wantNoWriter(reader) })
@@ -144,7 +150,7 @@ func TestLeadCommand(t *testing.T) {
 
 		master := startRecipe(t, proxy.Addr+zk.Root, "lead boss --id A --name Anna", tokenThenSleep)
 		master.lines(1)
-		proxy.ExpireSessions()
+		expireWhileCut(proxy)
 		tokens := master.lines(2)
 		wantRisingTokens(t, tokens[0], tokens[1])
 		startRecipe(t, address, "master boss").prints(`{"id":"A","name":"Anna","token":` + tokens[1] + "}\n")
@@ -153,7 +159,7 @@ func TestLeadCommand(t *testing.T) {
 		master.signal()
 		master.exits(143)
 		wantRisingTokens(t, tokens[1], once.lines(1)[0])
-		proxy.ExpireSessions()
+		expireWhileCut(proxy)
 		once.exits(exitHoldLost)
 	})
 }
