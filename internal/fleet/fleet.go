@@ -77,3 +77,19 @@ var byGravity = []model.State{model.Unknown, model.Current, model.Behind, model.
 func worse(a, b model.State) model.State {
 	return byGravity[max(slices.Index(byGravity, a), slices.Index(byGravity, b))]
 }
+
+// FirstRefusal returns a server whose process refuses the live release, if there is one.
+func (v *View) FirstRefusal() (model.ServerStatus, bool) {
+	for _, process := range v.Presence.Processes {
+		for _, file := range process.Files {
+			assignment := v.Target.Server(process.ServerID)
+			if file.Error == "" || assignment == nil || assignment.Member || assignment.Fault() != nil {
+				continue
+			}
+			if status := v.Status(assignment); status.State == model.Rejected {
+				return status, true
+			}
+		}
+	}
+	return model.ServerStatus{}, false
+}

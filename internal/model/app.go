@@ -17,6 +17,8 @@ type App struct {
 	// LastRelease is the highest release number given so far.
 	LastRelease int     `json:"last_release"`
 	Freeze      *Freeze `json:"freeze,omitempty"`
+	// FailedRelease is the last live release that was audited as refused by a server.
+	FailedRelease int `json:"failed_release,omitempty"`
 	// LastServerNumber is the highest id given to a server that came without one. None is given twice.
 	LastServerNumber int `json:"last_server_number,omitempty"`
 	// DraftBase is the digest of the Content that the draft would be without unreleased edits.

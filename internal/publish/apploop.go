@@ -105,7 +105,7 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 
 // react acts on what the app's processes report.
 func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy bool, err error) {
-	var faults []error
+	faults := []error{l.door.NoteFailure(ctx, view)}
 	if pending, _ := view.Admissions(); len(pending) > 0 {
 		if busy = true; l.registrations.Allow() {
 			faults = append(faults, l.door.Register(ctx, l.app))

@@ -12,6 +12,7 @@ import (
 	"github.com/cfgnode/configcenter/coord"
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/webhook"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 	"github.com/cfgnode/configcenter/internal/zksync"
 )
@@ -61,6 +62,7 @@ func (p Publisher) lead(ctx context.Context, term *coord.Term) error {
 	defer loops.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	loops.Go(func() { webhook.Run(ctx, door, p.Logger) })
 	started := map[model.AppID]bool{}
 	for {
 		if health := p.Center.Health(); !health.Writable && health.Connected {

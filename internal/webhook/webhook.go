@@ -1,0 +1,161 @@
+// Package webhook sends audited news to the addresses that administrators have set.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	// Pauses between attempts double from firstPause to longestPause. An event is given up after patience.
+	firstPause   = time.Second
+	longestPause = 5 * time.Minute
+	patience     = 24 * time.Hour
+)
+
+var client = &http.Client{
+	Timeout: requestTimeout,
+	// Only the address that an administrator chose is ever called.
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// backoff is how one webhook's next event has fared.
+type backoff struct {
+	event int64
+	url   string
+	pause time.Duration
+	next  time.Time
+}
+
+// Run delivers each webhook's events in order, at least once, until ctx ends. It is the publisher's.
+func Run(ctx context.Context, door center.Publishing, log *slog.Logger) {
+	changed, unsubscribe := door.SubscribeToState()
+	defer unsubscribe()
+	var attempts sync.WaitGroup
+	defer attempts.Wait()
+	skip, backoffs, busy := map[string]int64{}, map[string]backoff{}, map[string]bool{}
+	done := make(chan string)
+	for {
+		deliveries, err := door.Deliveries(ctx, skip)
+		if err != nil && ctx.Err() == nil {
+			log.Error("could not list the webhooks' events", "error", err)
+		}
+		for _, delivery := range deliveries {
+			state := backoffs[delivery.Name]
+			if state.event != delivery.Event.ID || state.url != delivery.URL {
+				state = backoff{event: delivery.Event.ID, url: delivery.URL, pause: firstPause}
+			}
+			if busy[delivery.Name] || time.Now().Before(state.next) {
+				continue
+			}
+			state.next, state.pause = time.Now().Add(state.pause), min(2*state.pause, longestPause)
+			backoffs[delivery.Name], busy[delivery.Name] = state, true
+			attempts.Go(func() {
+				attempt(ctx, door, delivery, log)
+				select {
+				case done <- delivery.Name:
+				case <-ctx.Done():
+				}
+			})
+		}
+		var retry <-chan time.Time
+		if err != nil || len(deliveries) > 0 {
+			retry = time.After(firstPause)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case name := <-done:
+			delete(busy, name)
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+func attempt(ctx context.Context, door center.Publishing, delivery center.Delivery, log *slog.Logger) {
+	failure := send(ctx, delivery)
+	giveUp := time.Since(delivery.Event.Time) > patience
+	// A failure is journaled when it starts and when it is final, not for every attempt between.
+	if ctx.Err() != nil || failure != nil && delivery.Error != "" && !giveUp {
+		return
+	}
+	if err := door.NoteDelivery(ctx, delivery, failure, giveUp); err != nil && ctx.Err() == nil {
+		log.Error("could not record a webhook's delivery", "webhook", delivery.Name, "error", err)
+	}
+}
+
+// Payload is the JSON body of a request.
+type Payload struct {
+	// ID is the audit record's. It is the same in every attempt.
+	ID      int64       `json:"id"`
+	Topic   model.Topic `json:"topic"`
+	Action  string      `json:"action"`
+	App     model.AppID `json:"app"`
+	Subject string      `json:"subject"`
+	Actor   string      `json:"actor"`
+	Message string      `json:"message"`
+	Time    time.Time   `json:"time"`
+	// Text is one line for chat services.
+	Text string `json:"text"`
+}
+
+// chatEscaper keeps a message from becoming a link or a mention in a chat service.
+var chatEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// send signs as the Standard Webhooks specification says.
+func send(ctx context.Context, delivery center.Delivery) error {
+	event := delivery.Event
+	text := fmt.Sprintf("%s: %s %s by %s. %s", event.App, event.Action, event.Subject, event.Actor, event.Message)
+	body := model.Encode(Payload{
+		ID: event.ID, Topic: model.TopicOf[event.Action], Action: event.Action, App: event.App, Subject: event.Subject,
+		Actor: event.Actor, Message: event.Message, Time: event.Time, Text: chatEscaper.Replace(strings.TrimSpace(text)),
+	})
+	id, timestamp := strconv.FormatInt(event.ID, 10), strconv.FormatInt(time.Now().Unix(), 10)
+	mac := hmac.New(sha256.New, delivery.Key)
+	mac.Write([]byte(id + "." + timestamp + "."))
+	mac.Write(body)
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, delivery.URL, bytes.NewReader(body))
+	if err != nil {
+		return withoutURL(err)
+	}
+	request.Close = true
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Webhook-Id", id)
+	request.Header.Set("Webhook-Timestamp", timestamp)
+	request.Header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	response, err := client.Do(request)
+	if err != nil {
+		return withoutURL(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("the receiver answered %d", response.StatusCode)
+	}
+	return nil
+}
+
+// withoutURL drops the address from an error, as it often holds a token.
+func withoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}
