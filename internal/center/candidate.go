@@ -160,13 +160,29 @@ func adoptNewSecrets(next, draft items, named []string) {
 
 // rehearse authorizes a request and runs it as a change that is then thrown away.
 func (c *Center) rehearse(ctx context.Context, r request, run func(*change, model.App) error) error {
+	return c.rehearseOn(ctx, r, findApp, run)
+}
+
+// appOrNew stands a new app in for a missing one, so that a folder is planned before its app is created.
+func appOrNew(tx *store.Tx, id model.AppID) (model.App, error) {
+	app, err := findApp(tx, id)
+	if model.CodeOf(err) == model.NotFound {
+		app, err = model.App{ID: id}, nil
+		store.Apps.Put(tx, app)
+	}
+	return app, err
+}
+
+func (c *Center) rehearseOn(ctx context.Context, r request, find func(*store.Tx, model.AppID) (model.App, error),
+	run func(*change, model.App) error,
+) error {
 	if err := require(r.caller, r.role, r.on); err != nil {
 		c.noteRefusal(ctx, r.event(), err)
 		return err
 	}
 	c.replica.Refresh(ctx)
 	_, err := c.store.Rehearse(ctx, func(tx *store.Tx) error {
-		app, err := findApp(tx, r.on)
+		app, err := find(tx, r.on)
 		if err != nil {
 			return err
 		}
@@ -181,8 +197,12 @@ func (c *Center) Plan(ctx context.Context, caller model.Caller, id model.AppID, 
 	if proposal == nil {
 		return c.planOf(ctx, caller, id, func(tx *store.Tx, _ model.App) (candidate, error) { return c.draftCandidate(ctx, tx, id) })
 	}
+	find := findApp
+	if proposal.Origin == model.FromFolder {
+		find = appOrNew
+	}
 	var pending pendingPlan
-	if err := c.rehearse(ctx, request{caller, model.Editor, id, "release.plan", ""}, func(ch *change, app model.App) error {
+	if err := c.rehearseOn(ctx, request{caller, model.Editor, id, "release.plan", ""}, find, func(ch *change, app model.App) error {
 		candidate, err := ch.candidate(ctx, app, proposal)
 		if err == nil {
 			pending = startPlan(ch.Tx, candidate)

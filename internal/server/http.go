@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+
+	"github.com/cfgnode/configcenter/internal/api"
+	"github.com/cfgnode/configcenter/internal/rest"
 )
 
 // shutdownPatience is how long requests under way may take to finish.
@@ -26,6 +29,7 @@ func (s *Server) Router() chi.Router {
 		}
 		fmt.Fprintln(w, "ok")
 	})
+	router.Mount(rest.Prefix, api.Handler(s.Center, s.authenticate, s.config.Logger))
 	return router
 }
 

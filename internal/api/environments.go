@@ -1,0 +1,64 @@
+package api
+
+import (
+	"context"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/rest"
+)
+
+func init() { routeSets = append(routeSets, environmentRoutes) }
+
+func environmentRoutes(a *api) {
+	route(a, "list-environments", "GET /environments", "List the environments", a.listEnvironments)
+	route(a, "put-environment", "PUT /environments/{env}", "Change the settings given", a.putEnvironment)
+	route(a, "freeze-environment", "PUT /environments/{env}/freeze", "Stop the releases of every app in an environment", a.freezeEnvironment)
+	route(a, "unfreeze-environment", "DELETE /environments/{env}/freeze", "Lift an environment's freeze", a.unfreezeEnvironment)
+	route(a, "freeze-app", "PUT A/freeze", "Stop an app's releases", a.freezeApp)
+	route(a, "unfreeze-app", "DELETE A/freeze", "Lift an app's freeze", a.unfreezeApp)
+}
+
+// EnvPath names an environment.
+type EnvPath struct {
+	Env string `path:"env"`
+}
+
+func (a *api) listEnvironments(ctx context.Context, caller model.Caller, _ *nothing) (*reply[rest.EnvironmentList], error) {
+	environments, err := a.center.Environments(ctx, caller)
+	return answer(rest.EnvironmentList{Environments: environments}, err)
+}
+
+func (a *api) putEnvironment(ctx context.Context, caller model.Caller, in *struct {
+	EnvPath
+	Body rest.EnvironmentSettings
+},
+) (*nothing, error) {
+	if in.Body.RequireApproval == nil {
+		return nil, model.Errorf(model.Invalid, `give a setting, as in {"require_approval": true}`)
+	}
+	return nil, a.center.RequireApproval(ctx, caller, in.Env, *in.Body.RequireApproval)
+}
+
+func (a *api) freezeEnvironment(ctx context.Context, caller model.Caller, in *struct {
+	EnvPath
+	Body rest.Reason
+},
+) (*nothing, error) {
+	return nil, a.center.Freeze(ctx, caller, model.WholeEnv(in.Env), in.Body.Reason)
+}
+
+func (a *api) unfreezeEnvironment(ctx context.Context, caller model.Caller, in *EnvPath) (*nothing, error) {
+	return nil, a.center.Unfreeze(ctx, caller, model.WholeEnv(in.Env))
+}
+
+func (a *api) freezeApp(ctx context.Context, caller model.Caller, in *struct {
+	AppPath
+	Body rest.Reason
+},
+) (*nothing, error) {
+	return nil, a.center.Freeze(ctx, caller, in.id(), in.Body.Reason)
+}
+
+func (a *api) unfreezeApp(ctx context.Context, caller model.Caller, in *AppPath) (*nothing, error) {
+	return nil, a.center.Unfreeze(ctx, caller, in.id())
+}

@@ -1,0 +1,43 @@
+package rest
+
+import "github.com/cfgnode/configcenter/internal/model"
+
+// The replies that are lists. Each is an object, so that it can gain fields.
+type (
+	// AppList is apps by id.
+	AppList struct {
+		Apps []model.AppSummary `json:"apps"`
+	}
+	// MatchList is a search's hits.
+	MatchList struct {
+		Matches []model.Match `json:"matches"`
+	}
+	// FileList is a draft's files.
+	FileList struct {
+		Files []model.File `json:"files"`
+	}
+	// VariableList is a draft's variables. A secret has no value.
+	VariableList struct {
+		Variables []VersionedVariable `json:"variables"`
+	}
+	// ImportList is what an import does to each server.
+	ImportList struct {
+		Changes []model.ImportChange `json:"changes"`
+	}
+	// ReleaseList is releases, newest first.
+	ReleaseList struct {
+		Releases []model.ReleaseSummary `json:"releases"`
+	}
+	// ApprovalList is requests for approval, newest first.
+	ApprovalList struct {
+		Approvals []model.Approval `json:"approvals"`
+	}
+	// EnvironmentList is environments by name.
+	EnvironmentList struct {
+		Environments []model.Environment `json:"environments"`
+	}
+	// MirrorList is an app's mirrors.
+	MirrorList struct {
+		Mirrors []model.Mirror `json:"mirrors"`
+	}
+)
