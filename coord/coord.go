@@ -30,6 +30,8 @@ var (
 	ErrExhausted = errors.New("the numbers are used up")
 	// ErrNotFound means that a node does not exist.
 	ErrNotFound = zkconn.ErrNoNode
+	// ErrTooLarge means that tasks or data exceed what ZooKeeper takes in one request.
+	ErrTooLarge = zkconn.ErrTooLarge
 	// ErrUnreachable accompanies the error of a context that ended while ZooKeeper was out of reach.
 	ErrUnreachable = zkconn.ErrUnreachable
 	// ErrClosed means that the connection was closed.

@@ -18,6 +18,9 @@ import (
 // DefaultBlock is how many ids an Allocator takes at a time unless told otherwise.
 const DefaultBlock = 10_000
 
+// racePause spreads out allocators that collide, as each failed attempt costs the server a write.
+const racePause = 4 * time.Millisecond
+
 // NextID returns the next number of the named sequence, from 0, by making a sequential node and
 // removing it. Numbers rise across all processes, may skip, and end in ErrExhausted at 2^31 - 1.
 func NextID(ctx context.Context, conn Connection, name string) (id int64, err error) {
@@ -33,7 +36,7 @@ func NextID(ctx context.Context, conn Connection, name string) (id int64, err er
 			return err
 		}
 		id = n.numbers[0]
-		_ = release() // the id is good either way, and the node is ephemeral
+		s.Go(func() { _ = release() }) // the id is good either way, so the caller need not wait
 		return nil
 	})
 	return id, err
@@ -100,7 +103,7 @@ func (a *Allocator) refill(ctx context.Context, spent *block) error {
 		base, err := a.takeBlock(ctx, s)
 		if errors.Is(err, zkconn.ErrBadVersion) {
 			lostRaces++
-			time.Sleep(rand.N(time.Duration(min(lostRaces, 20)) * time.Millisecond))
+			time.Sleep(rand.N(time.Duration(min(lostRaces, 10)) * racePause))
 			return errAgain
 		}
 		if err == nil {

@@ -122,17 +122,18 @@ func (p *Presence) create(ctx context.Context, s *zkconn.Session) error {
 	data := p.data()
 	p.session = s
 	release, err := acquire(ctx, s, func(ctx context.Context) error {
-		if err := p.ensure(ctx, s, zkconn.Container); err != nil {
-			return err
-		}
 		err := persist(func() error {
 			_, err := s.Create(ctx, p.node, data, zkconn.Ephemeral, p.conn.RecipeACL())
 			return err
 		})
-		if errors.Is(err, zkconn.ErrNodeExists) {
+		switch {
+		case errors.Is(err, zkconn.ErrNoNode):
+			return p.ensure(ctx, s, zkconn.Container)
+		case errors.Is(err, zkconn.ErrNodeExists):
 			return nil // restore finds out whose it is
+		default:
+			return err
 		}
-		return err
 	}, func(ctx context.Context) error { return removeOwn(ctx, s, p.node) })
 	if err == nil {
 		p.release = release

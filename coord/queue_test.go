@@ -10,7 +10,6 @@ import (
 
 	"github.com/cfgnode/configcenter/coord"
 	"github.com/cfgnode/configcenter/internal/testenv"
-	"github.com/cfgnode/configcenter/internal/zkconn"
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
@@ -49,7 +48,7 @@ func TestQueueKeepsOrderAndAFailedTaskItsPlace(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server) {
 		queue := openQueue(t, open(t, zk.Address()), "a")
 		must(t, queue.Put(t.Context(), []byte("b"), nil))
-		wantError(t, queue.Put(t.Context(), []byte("c"), make([]byte, 1<<20)), zkconn.ErrTooLarge)
+		wantError(t, queue.Put(t.Context(), []byte("c"), make([]byte, 1<<20)), coord.ErrTooLarge)
 		wantTask(t, queue, "a", errors.New("not now"))
 		for _, task := range []string{"a", "b", ""} {
 			wantTask(t, queue, task, nil)

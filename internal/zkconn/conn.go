@@ -137,6 +137,17 @@ func (c *Conn) noteTrouble(err error) {
 	}
 }
 
+// noteRecovery logs the end of an outage that noteTrouble reported.
+func (c *Conn) noteRecovery(server string) {
+	c.mu.Lock()
+	recovered := c.trouble != nil
+	c.trouble = nil
+	c.mu.Unlock()
+	if recovered {
+		c.config.Logger.Info("reached ZooKeeper", "server", server)
+	}
+}
+
 // publish makes session, or nil, the usable one, and wakes all who wait. c.mu is held.
 func (c *Conn) publish(session *Session) {
 	c.current = session

@@ -155,7 +155,7 @@ func (s *Session) observe(event zk.Event) {
 
 func (s *Session) connected() {
 	socket := s.dialer.socket.Load()
-	s.conn.config.Logger.Debug("connected to ZooKeeper", "server", socket.RemoteAddr().String())
+	s.conn.noteRecovery(socket.RemoteAddr().String())
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
 	if s.life.Err() != nil {
@@ -167,7 +167,6 @@ func (s *Session) connected() {
 	s.link = &link{socket: socket}
 	s.link.life, s.link.end = context.WithCancel(s.life)
 	s.id, s.timeout = socket.sessionID, socket.timeout
-	s.conn.trouble = nil
 	if s.authenticated {
 		s.conn.publish(s)
 	} else {
