@@ -67,8 +67,8 @@ func (a *arrival) step(ctx context.Context, s *zkconn.Session, w *zkconn.Watcher
 	if len(waiting) < a.size || !slices.Contains(waiting, a.name) {
 		return cmp.Or(w.Wait(ctx), errAgain)
 	}
-	others := slices.DeleteFunc(waiting, func(name string) bool { return name == a.name })
-	round := append(others[:a.size-1], a.name)
+	round := slices.DeleteFunc(waiting, func(name string) bool { return name == a.name })
+	round = append(round[:a.size-1], a.name)
 	ops := []zkconn.Op{zkconn.SetOp(a.path, []byte(strings.Join(round, "\n")), zkconn.AnyVersion)}
 	for _, name := range round {
 		ops = append(ops, zkconn.DeleteOp(a.child(name), zkconn.AnyVersion))

@@ -63,11 +63,9 @@ func Lead(ctx context.Context, conn Connection, name string, candidate Candidate
 	for {
 		finished, err := stand(ctx)
 		switch {
-		case finished:
-			return err
 		case p.conn.Life().Err() != nil:
 			return ErrClosed
-		case err != nil:
+		case finished || err != nil:
 			return err
 		}
 	}

@@ -148,7 +148,7 @@ func TestPrivateElectionKeepsStrangersOut(t *testing.T) {
 			t.Fatalf("got %v, want op 1 to fail", err)
 		}
 		conn.Close()
-		receive(t, result)
+		wantError(t, receive(t, result), coord.ErrClosed)
 	})
 }
 

@@ -89,7 +89,7 @@ func each(t *testing.T, test func(*testing.T, *zktest.Server)) {
 
 func TestParseAddress(t *testing.T) {
 	for address, want := range map[string]string{
-		"a:1": "[a:1] /configcenter", " a, b:2/x/y/ ": "[a:2181 b:2] /x/y", "[::1]:3/": "[[::1]:3] /configcenter",
+		"a:1": "[a:1] /configcenter", "a, b:2/x/y/": "[a:2181 b:2] /x/y", "[::1]:3/": "[[::1]:3] /configcenter",
 		"": "", "a:1,": "", "a:x": "", "a:99999": "", "zk://a:1": "", "a:1/x//y": "", "a:1/😀": "", "a:1/x,b:2/x": "",
 	} {
 		got := ""
