@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/cfgnode/configcenter/internal/terminal"
 )
 
 // commands holds the subcommands' constructors. Each file of this package adds its own.
@@ -39,7 +41,7 @@ func run() int {
 		code = 1
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "configcenter:", err)
+		fmt.Fprintln(os.Stderr, "configcenter:", terminal.Safe(err.Error()))
 	}
 	return code
 }

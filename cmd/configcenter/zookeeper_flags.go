@@ -30,13 +30,9 @@ func (z *zookeeperFlags) tlsConfig() (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if z.ca != "" {
-		pem, err := os.ReadFile(z.ca)
-		if err != nil {
+		var err error
+		if config.RootCAs, err = readAuthorities(z.ca); err != nil {
 			return nil, fmt.Errorf("--zookeeper-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--zookeeper-ca: %s holds no PEM certificate", z.ca)
 		}
 	}
 	if (z.cert == "") != (z.key == "") {
@@ -50,4 +46,16 @@ func (z *zookeeperFlags) tlsConfig() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+func readAuthorities(file string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", file)
+	}
+	return pool, nil
 }

@@ -10,8 +10,8 @@ import (
 func init() { routeSets = append(routeSets, rolloutRoutes) }
 
 func rolloutRoutes(a *api) {
-	route(a, "get-rollout", "GET A/rollouts/{number}", "Show the rollout of a release", a.getRollout)
-	route(a, "control-rollout", "POST A/rollouts/{number}/{action}", "Pause, resume, advance, finish or abort a rollout", a.controlRollout)
+	route(a, "get-rollout", "GET A/releases/{number}/rollout", "Show the rollout of a release", a.getRollout)
+	route(a, "control-rollout", "POST A/releases/{number}/rollout/{action}", "Pause, resume, advance, finish or abort a rollout", a.controlRollout)
 	route(a, "list-approvals", "GET A/approvals", "List recent requests for approval, newest first", a.listApprovals)
 	route(a, "get-approval", "GET A/approvals/{number}", "Show a request for approval", a.getApproval)
 	route(a, "plan-approval", "GET A/approvals/{number}/plan", "Plan the content that a request pins", a.planApproval)

@@ -1,0 +1,92 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+// Releases prints a history.
+func (p Printer) Releases(releases []model.ReleaseSummary) {
+	Table(p, "RELEASE STATUS TIME AUTHOR ORIGIN COMMIT MESSAGE", releases, func(r model.ReleaseSummary) []any {
+		return []any{
+			r.Number, r.Status, r.CreatedAt, r.Author, r.Origin, fmt.Sprintf("%.12s", r.Commit),
+			words("; ", r.Message, when(r.ApprovedBy != "", "approved by "+r.ApprovedBy), r.Reason),
+		}
+	})
+}
+
+// Approvals prints requests for approval.
+func (p Printer) Approvals(approvals []model.Approval) {
+	Table(p, "APP REQUEST STATE TIME REQUESTER DECIDER MESSAGE", approvals, func(a model.Approval) []any {
+		return []any{a.App, a.Number, a.State, a.RequestedAt, a.Requester, a.DecidedBy, words("; ", a.Options.Message, a.Comment)}
+	})
+}
+
+// Events prints audit records.
+func (p Printer) Events(events []model.Event) {
+	Table(p, "ID TIME ACTOR ACTION APP SUBJECT MESSAGE", events, func(e model.Event) []any {
+		return []any{e.ID, e.Time, e.Actor, e.Action, e.App, e.Subject, words(": ", when(e.Refused, "refused"), e.Message)}
+	})
+}
+
+// Event prints one audit record with its changes.
+func (p Printer) Event(event model.EventDetail) {
+	p.Events([]model.Event{event.Event})
+	for _, edit := range event.Edits {
+		if edit.Kind == model.ValueEdit {
+			p.Linef("  %s: %s -> %s", edit.Name, cmp.Or(edit.Before, "(none)"), cmp.Or(edit.After, "(none)"))
+		}
+	}
+	p.Changes(event.Changes)
+}
+
+// RolloutState says in one line where a rollout stands.
+func RolloutState(rollout model.RolloutProgress) string {
+	if rollout.State.Ended() {
+		return words(": ", strings.ReplaceAll(string(rollout.State), "_", " "), rollout.Reason)
+	}
+	applied := 0
+	for _, verdict := range rollout.Verdicts {
+		if verdict == model.VerdictApplied {
+			applied++
+		}
+	}
+	stages := len(rollout.Strategy.Stages)
+	return words(", ", when(rollout.State == model.RolloutPaused, "paused"),
+		fmt.Sprintf("stage %d of %d, %d applied, %d to come", min(rollout.Stage+1, stages), stages, applied, rollout.Remaining),
+		map[model.Waiting]string{
+			model.WaitingForServers: "no reporting server fits the stage",
+			model.WaitingForReports: "waiting for reports",
+			model.WaitingForBake:    "baking until " + Time(rollout.BakeEndsAt),
+			model.WaitingForPerson:  "waiting for 'rollout advance'",
+			model.WaitingForThaw:    "held by a freeze",
+		}[rollout.Waiting])
+}
+
+// Rollout prints a rollout's steps and failures.
+func (p Printer) Rollout(rollout model.RolloutProgress) {
+	p.Linef("%s: release %d: %s", rollout.App, rollout.Release, RolloutState(rollout))
+	Table(p, "STAGE STARTED APPLIED SERVERS", rollout.History, func(step model.Step) []any {
+		var members []string
+		for _, member := range step.Members {
+			members = append(members, words(" ", member.ID, string(rollout.Verdicts[member.ID])))
+		}
+		return []any{step.Stage + 1, step.StartedAt, step.AppliedAt, some(members)}
+	})
+	p.Failures(rollout.Failures)
+}
+
+// Failures prints the servers that a release failed on.
+func (p Printer) Failures(failures []model.Failure) {
+	const shown = 20
+	for _, failure := range failures[:min(shown, len(failures))] {
+		p.Linef("  server %s: %s", failure.Server, failure.Verdict)
+		p.Block("    ", failure.Detail)
+	}
+	if len(failures) > shown {
+		p.Linef("  and %d more", len(failures)-shown)
+	}
+}
