@@ -53,8 +53,12 @@ func openDisk(path string) (*disk, error) {
 	}
 	db.SetMaxOpenConns(1)
 
+	// SQLite takes the lock at the first write, and from then on keeps it.
 	var found int
-	switch err = db.Get(&found, "PRAGMA user_version"); {
+	if _, err = db.Exec("BEGIN EXCLUSIVE; COMMIT"); err == nil {
+		err = db.Get(&found, "PRAGMA user_version")
+	}
+	switch {
 	case err != nil:
 		err = fmt.Errorf("another server has it open, or it is damaged: %w", err)
 	case found == 0:

@@ -48,6 +48,7 @@ type Proxy struct {
 	t      testing.TB
 	target string
 	wg     sync.WaitGroup
+	entry  sync.Mutex // new connections wait while it is held
 
 	mu       sync.Mutex
 	mode     proxyMode
@@ -135,13 +136,18 @@ func (p *Proxy) ExpireSessions() {
 	sessions := slices.Collect(maps.Keys(p.sessions))
 	clear(p.sessions)
 	p.mu.Unlock()
+	// Real ZooKeeper leaves a client hanging that resumes a session just as it is being closed.
+	p.entry.Lock()
+	defer p.entry.Unlock()
 	for _, session := range sessions {
-		// The client may take its session back between our handshake and our close.
+		// A client that was let in already may take its session back before we close it.
 		testenv.Eventually(p.t, func() error { return endSession(p.target, session) })
 	}
 }
 
 func (p *Proxy) admit(client net.Conn) {
+	p.entry.Lock()
+	defer p.entry.Unlock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.mode == cut {
