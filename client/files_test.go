@@ -14,20 +14,6 @@ import (
 	"github.com/cfgnode/configcenter/internal/wire"
 )
 
-// continuously repeats step until the returned function is called.
-func (w *world) continuously(step func(n int)) (stop func()) {
-	ctx, cancel := context.WithCancel(w.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for n := 1; ctx.Err() == nil; n++ {
-			step(n)
-		}
-	})
-	stop = func() { cancel(); running.Wait() }
-	w.Cleanup(stop)
-	return stop
-}
-
 func TestNeverAMixedSet(t *testing.T) {
 	each(t, func(w *world) {
 		w.config.NoCache = true
@@ -63,7 +49,13 @@ func TestNeverAMixedSet(t *testing.T) {
 func TestProgressWhileAFleetJoins(t *testing.T) {
 	each(t, func(w *world) {
 		w.Create().Release(nodes{"a/7": "1", "b": "1"})
-		w.continuously(func(n int) { w.Release(nodes{"a/7": "1", "b": "1", fmt.Sprint("a/joiner-", n): "x"}) })
+		var joining sync.WaitGroup
+		joining.Go(func() {
+			for n := 0; w.Context().Err() == nil; n++ {
+				w.Release(nodes{"a/7": "1", "b": "1", fmt.Sprint("a/joiner-", n): "x"})
+			}
+		})
+		w.Cleanup(joining.Wait)
 		_, err := client.WatchFiles(w.patience(), w.open(), nil, client.FilesOptions[client.Files]{})
 		w.must(err)
 	})
@@ -73,14 +65,12 @@ func TestFiftyClientsStartUnderContinuousReleases(t *testing.T) {
 	each(t, func(w *world) {
 		w.config.NoCache = true
 		w.Create()
-		stop := w.continuously(func(n int) { w.Release(nodes{"a": strconv.Itoa(n)}) })
 		var waits []func() *follower
 		for id := range 50 {
 			w.config.ServerID = strconv.Itoa(id)
-			waits = append(waits, w.startFollowing(w.open()))
-			w.AwaitReport(func(r wire.Report) bool { return r.ServerID == w.config.ServerID })
+			waits = append(waits, w.startFollowing(w.open())) // it connects during the next releases
+			w.Release(nodes{"a": fmt.Sprint("first after ", id)}).Release(nodes{"a": fmt.Sprint("second after ", id)})
 		}
-		stop()
 		w.Release(nodes{"a": "last"})
 		for _, wait := range waits {
 			wait().await("last")

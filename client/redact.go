@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -12,6 +13,8 @@ const (
 	// quotedStart is how much of a long value the YAML parser quotes.
 	quotedStart = 7
 )
+
+var secretWords = []string{"pass", "secret", "token", "credential", "key"}
 
 // secretSetting captures the value of a setting whose name suggests a secret.
 var secretSetting = regexp.MustCompile(`(?i)(?:pass|secret|token|credential|(?:api|access|private)[_.-]?key)[\w.-]*["']?[ \t]*[:=][ \t]*` +
@@ -25,7 +28,7 @@ func redact(text string, files Files) string {
 	}
 	var secrets []string
 	for _, data := range files {
-		for _, match := range secretSetting.FindAllSubmatch(data, -1) {
+		for _, match := range secretSetting.FindAllSubmatch(suspectLines(data), -1) {
 			secret := string(slices.Concat(match[1:]...))
 			secrets = append(secrets, secret)
 			if len(secret) > quotedStart {
@@ -39,6 +42,17 @@ func redact(text string, files Files) string {
 		pairs = append(pairs, secret, hidden)
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// suspectLines spares secretSetting, which is slow, the lines that it cannot match.
+func suspectLines(data []byte) (lines []byte) {
+	for line := range bytes.Lines(data) {
+		lower := string(bytes.ToLower(line))
+		if slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(lower, word) }) {
+			lines = append(lines, line...)
+		}
+	}
+	return lines
 }
 
 // redactedError shows a text that is safe to log, and still unwraps to its cause.

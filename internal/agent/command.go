@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func (r *runner) run(ctx context.Context, command string, timeout time.Duration,
 	err = cmd.Start()
 	_ = writer.Close() // the command has its own
 	if err != nil {
-		return "", passing(err)
+		return "", cmp.Or(context.Cause(ctx), passing(err))
 	}
 	if err = cmd.Wait(); err != nil && ctx.Err() != nil {
 		killGroup(cmd.Process)
