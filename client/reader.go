@@ -22,15 +22,11 @@ var (
 // offer is what the live release holds for one subscription on this server.
 type offer struct {
 	names   []string // the files asked for, or all that the release lists
-	files   Files
-	hashes  hashes
+	files   fileSet
 	deleted []string
 	// incomplete says why the offer cannot be used yet.
 	incomplete error
 }
-
-// hashes holds the SHA-256 of files by name.
-type hashes = map[string]string
 
 // version tells one write of a node from any other, also across a wiped ZooKeeper.
 // It is zero for a missing node.
@@ -39,7 +35,8 @@ type version struct{ zxid, time int64 }
 type content struct {
 	version version
 	data    []byte
-	hash    string
+	// children is the node's count of them, which for a file that differs per server is the fleet's size.
+	children int
 }
 
 // survey is one concurrent look at the manifest and at a subscription's nodes.
@@ -60,6 +57,9 @@ type reader struct {
 	serverID string
 	last     survey
 	held     map[string]content // by path, so that unchanged files are not fetched again
+	parts    map[string][]byte  // of the last offer, by hash
+	// watched is set while last is a consistent view, with a watch on all that could change it.
+	watched bool
 	// watchManifest is set only while the manifest and the nodes disagree,
 	// because every server that joins changes the manifest.
 	watchManifest bool
@@ -69,8 +69,12 @@ type reader struct {
 // changed names the nodes whose content is likely to be needed.
 func (r *reader) read(ctx context.Context, session *zkconn.Session, serverID string, changed []string) (offer, error) {
 	if serverID != r.serverID {
-		r.serverID, r.last = serverID, survey{}
+		r.serverID, r.last, r.watched = serverID, survey{}, false
 	}
+	if r.followEdit(ctx, session, changed) {
+		return r.offer(ctx, session)
+	}
+	r.watched = false
 	for fetch := changed; ; {
 		names := r.wanted()
 		previous := r.last
@@ -90,8 +94,38 @@ func (r *reader) read(ctx context.Context, session *zkconn.Session, serverID str
 		case err != nil:
 			return offer{}, err
 		}
-		return r.offer()
+		r.watched = !r.watchManifest
+		return r.offer(ctx, session)
 	}
+}
+
+// followEdit is the short way for an ordinary edit: it reads only the nodes that changed, and reports
+// whether that gave a consistent view. ZooKeeper sends a watch's event before any reply that shows
+// a later state, so if no other watch has fired by then, all else is as it was.
+func (r *reader) followEdit(ctx context.Context, session *zkconn.Session, changed []string) bool {
+	if !r.watched || len(changed) == 0 {
+		return false
+	}
+	for _, path := range changed {
+		if _, held := r.held[path]; !held {
+			return false
+		}
+		node, err := r.readNode(ctx, session, path, true)
+		if err != nil || node.version == (version{}) {
+			return false
+		}
+		r.held[path], r.last.versions[path] = node, node.version
+	}
+	return !r.watcher.Fired() && len(r.unfetched()) == 0
+}
+
+// fleetSize is about how many servers the app has.
+func (r *reader) fleetSize() int {
+	size := r.last.manifest.Servers
+	for _, node := range r.held {
+		size = max(size, node.children)
+	}
+	return size
 }
 
 func (r *reader) wanted() []string {
@@ -121,15 +155,20 @@ func (r *reader) source(name string) string {
 
 func (r *reader) listed(name string) bool { return slices.Contains(r.last.manifest.Files, name) }
 
-// unfetched returns the sources whose content is not held, and lets go of all other content.
+// unfetched returns the nodes whose content is needed and not held, and lets go of all other content.
 func (r *reader) unfetched() (paths []string) {
 	needed := map[string]content{}
 	for _, name := range r.wanted() {
-		path := r.source(name)
-		if held := r.held[path]; path != "" && held.version == r.last.versions[path] {
-			needed[path] = held
-		} else if path != "" {
-			paths = append(paths, path)
+		for _, path := range r.paths(name) {
+			version, exists := r.last.versions[path]
+			if held := r.held[path]; exists && held.version == version {
+				needed[path] = held
+			} else if exists {
+				paths = append(paths, path)
+			}
+			if exists && !inherits(r.held[path].data) {
+				break
+			}
 		}
 	}
 	r.held = needed
@@ -144,7 +183,7 @@ func (r *reader) agreesWith(previous survey) bool {
 
 // isOneNode reports whether the whole offer came from one read, which needs no second survey.
 func (r *reader) isOneNode() bool {
-	return len(r.names) == 1 && r.listed(r.names[0]) && r.source(r.names[0]) == r.paths(r.names[0])[0]
+	return len(r.names) == 1 && len(r.held) == 1 && r.listed(r.names[0]) && r.source(r.names[0]) == r.paths(r.names[0])[0]
 }
 
 func (r *reader) manifestMatchesNodes() bool {
@@ -172,14 +211,15 @@ func (r *reader) survey(ctx context.Context, session *zkconn.Session, names, fet
 	for _, name := range names {
 		for _, path := range r.paths(name) {
 			requests.Go(func() {
-				node, err := r.readNode(ctx, session, path, slices.Contains(fetch, path))
+				withData := slices.Contains(fetch, path)
+				node, err := r.readNode(ctx, session, path, withData)
 				mu.Lock()
 				defer mu.Unlock()
 				nodeErr = cmp.Or(nodeErr, err)
 				if node.version != (version{}) {
 					result.versions[path] = node.version
 				}
-				if node.hash != "" {
+				if withData && node.version != (version{}) {
 					r.held[path] = node
 				}
 			})
@@ -208,7 +248,7 @@ func (r *reader) readNode(ctx context.Context, session *zkconn.Session, path str
 	} else if err != nil {
 		return content{}, err
 	}
-	return content{version{stat.Mzxid, stat.Mtime}, data, hashOf(data)}, nil
+	return content{version{stat.Mzxid, stat.Mtime}, data, int(stat.NumChildren)}, nil
 }
 
 // readManifest also sets a watch, if watcher is not nil.
@@ -231,15 +271,16 @@ func readManifest(ctx context.Context, session *zkconn.Session, app wire.AppPath
 	return manifest, nil
 }
 
-func (r *reader) offer() (offer, error) {
-	result := offer{names: r.wanted(), files: Files{}, hashes: hashes{}}
+func (r *reader) offer(ctx context.Context, session *zkconn.Session) (offer, error) {
+	result := offer{names: r.wanted(), files: fileSet{}}
+	unpacker := unpacker{app: r.app, session: session, known: r.parts, used: map[string][]byte{}}
 	if !r.last.manifest.Released {
 		result.incomplete = errors.New("the app has no release in ZooKeeper yet")
 		return result, nil
 	}
 	for _, name := range result.names {
 		node, exists := r.held[r.source(name)]
-		control, err := wire.ControlOf(node.data)
+		data, control, err := unpacker.unpack(ctx, node.data, r.held[r.app.File(name)].data)
 		switch {
 		case !r.listed(name) || control == wire.Absent:
 			result.deleted = append(result.deleted, name)
@@ -248,8 +289,9 @@ func (r *reader) offer() (offer, error) {
 		case !exists || control == wire.Pending:
 			result.incomplete = fmt.Errorf("the center has not made %s for this server; if that lasts, the console says why", name)
 		default:
-			result.files[name], result.hashes[name] = node.data, node.hash
+			result.files.add(name, data)
 		}
 	}
+	r.parts = unpacker.used
 	return result, nil
 }

@@ -5,14 +5,22 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	mathrand "math/rand/v2"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
-// reportSpacing is the least time between reports that are not urgent.
-const reportSpacing = 100 * time.Millisecond
+const (
+	// reportSpacing is the least time between reports that are not urgent.
+	reportSpacing = 100 * time.Millisecond
+	// spreadPerServer sizes the window over which a fleet sends such reports. Sent at once, they
+	// would compete in ZooKeeper with the reads of the servers that still wait for the release.
+	spreadPerServer  = 250 * time.Microsecond
+	maxSpreadServers = 20_000
+)
 
 // reporter keeps this process's status node in being and up to date.
 type reporter struct {
@@ -20,6 +28,7 @@ type reporter struct {
 	instance  string
 	identity  string // of this process's own credential
 	soon, now signal
+	fleetSize atomic.Int64
 
 	// Used by one goroutine at a time.
 	owned   bool   // the node is known to be this session's, and is watched
@@ -44,7 +53,7 @@ func (r *reporter) run() {
 		if claiming || err != nil {
 			recheck.Reset(pacer.rest(c.explain(err)))
 		}
-		spaced := time.After(reportSpacing)
+		reported := time.Now()
 		select {
 		case <-c.life.Done():
 			return
@@ -55,8 +64,9 @@ func (r *reporter) run() {
 			r.owned = false
 		case <-r.now:
 		case <-r.soon:
+			window := spreadPerServer * time.Duration(min(r.fleetSize.Load(), maxSpreadServers))
 			select {
-			case <-spaced:
+			case <-time.After(max(reportSpacing-time.Since(reported), window+mathrand.N(window+1))):
 			case <-r.now:
 			case <-c.life.Done():
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -182,7 +181,7 @@ func (s *subscription) pass(ctx context.Context, cacheDue time.Time) error {
 func (s *subscription) read(ctx context.Context) (offer, error) {
 	changed, reconnected := s.reader.watcher.Take()
 	if reconnected {
-		s.synced = false
+		s.synced, s.reader.watched = false, false
 		s.update(func(v *verdict) { v.stale = true })
 	}
 	session, err := s.client.conn.Session(ctx)
@@ -191,12 +190,17 @@ func (s *subscription) read(ctx context.Context) (offer, error) {
 		s.synced = err == nil
 	}
 	if err != nil {
+		s.reader.watched = false
 		return offer{}, err
 	}
 	result, err := s.reader.read(ctx, session, s.client.ServerID(), changed)
 	if zkconn.Interrupted(err) {
 		s.synced = false
 	}
+	if err != nil {
+		s.reader.watched = false
+	}
+	s.client.reporter.fleetSize.Store(int64(s.reader.fleetSize()))
 	return result, err
 }
 
@@ -208,12 +212,12 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 	if !next.stale {
 		next.deleted = offer.deleted
 	}
-	refusedBefore := next.refusal != nil && maps.Equal(offer.hashes, next.refusal.hashes)
+	refusedBefore := next.refusal != nil && offer.files.equal(next.refusal.files)
 	switch {
 	case next.stale:
 	case len(s.names) > 0 && len(offer.deleted) > 0:
 		next.refusal, next.trouble = nil, fmt.Errorf("the release has no file %s", offer.deleted[0])
-	case next.inUse != nil && maps.Equal(offer.hashes, next.inUse):
+	case next.inUse != nil && offer.files.equal(next.inUse):
 		next.refusal = nil
 	case refusedBefore && next.refusal.isFinal():
 	default:
@@ -224,7 +228,7 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 			s.holdUntil = holdUntil
 			return
 		}
-		if next = s.try(ctx, next, offer.files, offer.hashes); next.refusal == nil && ctx.Err() == nil {
+		if next = s.try(ctx, next, offer.files); next.refusal == nil && ctx.Err() == nil {
 			s.log.Info("applied new configuration")
 		} else if next.refusal != nil && !refusedBefore {
 			s.log.Error("refused new configuration", "reason", next.refusal.err)
@@ -238,7 +242,8 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 }
 
 // try hands files to the application, and returns v with the outcome.
-func (s *subscription) try(ctx context.Context, v verdict, files Files, offered hashes) verdict {
+func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verdict {
+	files := offered.files()
 	var attached atomic.Value
 	err := s.use(context.WithValue(ctx, outputKey{}, &attached), files)
 	output, _ := attached.Load().(string)
@@ -246,15 +251,15 @@ func (s *subscription) try(ctx context.Context, v verdict, files Files, offered 
 	switch {
 	case err == nil:
 		v.outputs = map[string]string{}
-		for name, hash := range offered {
-			if hash != v.inUse[name] {
+		for name := range offered {
+			if offered.differsAt(v.inUse, name) {
 				v.outputs[name] = output
 			}
 		}
 		v.inUse, v.refusal, s.uncached = offered, nil, files
 	case ctx.Err() == nil: // being stopped says nothing about the content
 		reason := cmp.Or(redact(err.Error(), files), "refused")
-		v.refusal = &refusal{hashes: offered, err: redactedError{reason, err}, output: output}
+		v.refusal = &refusal{files: offered, err: redactedError{reason, err}, output: output}
 	}
 	return v
 }
@@ -281,15 +286,15 @@ func (s *subscription) startFromCache(ctx context.Context) {
 	if !s.client.cache.load(s.cacheEntry(), &entry) || entry.ServerID != "" && entry.ServerID != s.client.ServerID() {
 		return
 	}
-	held := hashes{}
+	held := fileSet{}
 	for name, data := range entry.Files {
-		held[name] = hashOf(data)
+		held.add(name, data)
 	}
 	refused := s.verdict.refusal
-	if refused != nil && maps.Equal(held, refused.hashes) {
+	if refused != nil && held.equal(refused.files) {
 		return
 	}
-	next := s.try(ctx, s.verdict, entry.Files, held)
+	next := s.try(ctx, s.verdict, held)
 	s.uncached = nil
 	if next.inUse == nil {
 		if next.refusal != refused {

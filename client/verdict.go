@@ -16,7 +16,7 @@ const maxText = 4096
 // verdict is where a subscription stands. Its maps and slices are replaced, never changed.
 type verdict struct {
 	names   []string
-	inUse   hashes            // nil until there is a value
+	inUse   fileSet           // nil until there is a value
 	outputs map[string]string // of the files that the last accepted update changed
 	deleted []string
 	refusal *refusal
@@ -25,7 +25,7 @@ type verdict struct {
 }
 
 type refusal struct {
-	hashes hashes
+	files  fileSet
 	err    error
 	output string
 }
@@ -42,13 +42,13 @@ func (s *subscription) addTo(report *wire.Report) {
 	report.AllFiles = report.AllFiles || len(s.names) == 0
 	for _, name := range slices.AppendSeq(slices.Clone(v.names), maps.Keys(v.inUse)) {
 		file := wire.FileReport{
-			SHA256:  v.inUse[name],
+			SHA256:  v.inUse.hash(name),
 			Deleted: slices.Contains(v.deleted, name),
 			Output:  v.outputs[name],
 			Drift:   slices.Contains(s.drift, name),
 		}
-		if v.refusal != nil && v.refusal.hashes[name] != file.SHA256 {
-			file.Error, file.Refused, file.Output = v.refusal.err.Error(), v.refusal.hashes[name], v.refusal.output
+		if v.refusal != nil && v.refusal.files.differsAt(v.inUse, name) {
+			file.Error, file.Refused, file.Output = v.refusal.err.Error(), v.refusal.files.hash(name), v.refusal.output
 		}
 		if other := report.Files[name]; other.Error == "" && (other.SHA256 == "" || file.Error != "") {
 			report.Files[name] = file

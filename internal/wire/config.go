@@ -21,6 +21,8 @@ type Manifest struct {
 	// Released is false until the app's first release is in place, also while a wiped
 	// ZooKeeper is being filled again. Until then no file counts as deleted.
 	Released bool `json:"released"`
+	// Servers is about how many servers the app has. Clients spread their reports by it.
+	Servers int `json:"servers"`
 	// Center is the digest identity of the centers, for the ACL of status nodes.
 	Center string `json:"center"`
 }
@@ -39,6 +41,12 @@ const (
 	// Absent says that the file is not part of this server's release, as when a rollout
 	// adds or removes it for others. A client takes it as deleted.
 	Absent Control = 'a'
+	// Frame, in a file's node, is the text that all servers share. Without Values it counts as Pending.
+	Frame Control = 'f'
+	// Values, in a server's child, is what goes between the texts of a Frame.
+	Values Control = 'v'
+	// Parts stands for data that is too large for a node: the named parts, one after another.
+	Parts Control = 'm'
 )
 
 // ControlPrefix starts every control payload. No file may start with it.
@@ -49,7 +57,7 @@ const controlVersion = 1
 // ErrUnknownControl reports a control payload from a newer center.
 var ErrUnknownControl = errors.New("the center uses a delivery format that this client does not know; upgrade the client")
 
-// Payload returns the bytes that stand for c in a node.
+// Payload returns the bytes that stand for c in a node. The packed kinds go on after them.
 func (c Control) Payload() []byte { return append([]byte(ControlPrefix), controlVersion, byte(c)) }
 
 // ControlOf classifies a node's data.
@@ -57,8 +65,9 @@ func ControlOf(data []byte) (Control, error) {
 	if !bytes.HasPrefix(data, []byte(ControlPrefix)) {
 		return Content, nil
 	}
-	for _, control := range []Control{Pending, Absent} {
-		if bytes.Equal(data, control.Payload()) {
+	if rest := data[len(ControlPrefix):]; len(rest) >= 2 && rest[0] == controlVersion {
+		switch control := Control(rest[1]); control {
+		case Pending, Absent, Frame, Values, Parts:
 			return control, nil
 		}
 	}

@@ -22,6 +22,12 @@ func (a AppPath) File(name string) string { return a.Config() + "/" + name }
 // ServerFile holds one server's own file, or a Control. Where it exists it beats File.
 func (a AppPath) ServerFile(name, serverID string) string { return a.File(name) + "/" + serverID }
 
+// Parts is the parent of the parts of packed delivery.
+func (a AppPath) Parts() string { return string(a) + "/parts" }
+
+// Part never changes, and is named by the SHA-256 of its data in hex.
+func (a AppPath) Part(hash string) string { return a.Parts() + "/" + hash }
+
 // Servers is the parent of the status nodes. Clients may create under it, but not delete.
 func (a AppPath) Servers() string { return string(a) + "/servers" }
 

@@ -64,6 +64,14 @@ func (w *Watcher) Take() (paths []string, everything bool) {
 	return paths, everything
 }
 
+// Fired reports whether Take would return anything. A watch counts as fired before any call
+// returns a reply that the server sent after the watch's event.
+func (w *Watcher) Fired() bool {
+	w.table.mu.Lock()
+	defer w.table.mu.Unlock()
+	return w.everything || len(w.fired) > 0
+}
+
 // Wait blocks until a wake-up or the end of ctx. It is for loops that re-read all they watch.
 func (w *Watcher) Wait(ctx context.Context) error {
 	select {
