@@ -32,7 +32,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         public:
-          files: ["**/client/*.go", "**/coord/*.go", "!$test"]
+          files: ["**/client/*.go", "**/coord/*.go", "!$test", "!**/bench/**", "!**/examples/**"]
           list-mode: strict
           allow:
             - $gostd

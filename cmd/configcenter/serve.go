@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/demo"
 	"github.com/cfgnode/configcenter/internal/server"
 )
@@ -59,8 +60,15 @@ func serve(ctx context.Context, config server.Config, withDemo bool, out io.Writ
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
 	fmt.Fprintf(out, "Console:   %s\nZooKeeper: %s\n", running.URL, running.ZooKeeper)
-	if running.AwaitReady(ctx) != nil {
+	password, err := running.SetUp(ctx)
+	if ctx.Err() != nil {
 		return nil //nolint:nilerr // it was told to stop
+	}
+	if err != nil {
+		return err
+	}
+	if password != "" {
+		fmt.Fprintf(out, "Sign in:   %s / %s\n           This password is shown only now.\n", center.FirstAdministrator, password)
 	}
 	if withDemo {
 		config := client.Config{ZooKeeper: running.ZooKeeper, TLS: config.ZooKeeperTLS, Logger: config.Logger}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/cfgnode/configcenter/internal/api"
+	"github.com/cfgnode/configcenter/internal/httpauth"
 	"github.com/cfgnode/configcenter/internal/rest"
 )
 
@@ -20,6 +21,7 @@ const shutdownPatience = 5 * time.Second
 
 // Router returns every route of the center.
 func (s *Server) Router() chi.Router {
+	auth := httpauth.New(s.Center, httpauth.Config{AdminToken: s.config.AdminToken})
 	router := chi.NewRouter()
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -29,7 +31,7 @@ func (s *Server) Router() chi.Router {
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	router.Mount(rest.Prefix, api.Handler(s.Center, s.authenticate, s.config.Logger))
+	router.Mount(rest.Prefix, api.Handler(s.Center, auth.Caller, s.config.Logger))
 	return router
 }
 

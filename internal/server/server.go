@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/publish"
 	"github.com/cfgnode/configcenter/internal/store"
 	"github.com/cfgnode/configcenter/internal/zkconn"
@@ -150,6 +151,19 @@ func reachable(address string) string {
 		return net.JoinHostPort("127.0.0.1", port)
 	}
 	return address
+}
+
+// SetUp waits until the center can write, and creates the first administrator if there is no user.
+// It returns that one's generated password, and otherwise "".
+func (s *Server) SetUp(ctx context.Context) (password string, err error) {
+	for {
+		if err := s.AwaitReady(ctx); err != nil {
+			return "", err
+		}
+		if password, err = s.Center.EnsureAdministrator(ctx); model.CodeOf(err) != model.Unavailable {
+			return password, err
+		}
+	}
 }
 
 // AwaitReady returns once the center can write, or with ctx's error and the reason why it cannot.
