@@ -15,7 +15,8 @@ import (
 const maxProblems = 100
 
 // Compare checks after for every server, and groups the servers by how their files change
-// from before, which may be nil. A server with an error is in no group and not unchanged.
+// from before, which may be nil. A server with an error is in no group and not unchanged, and
+// nor are those left unchecked once the release has failed by passing a limit.
 // With no servers, the example server stands in. The only error is ctx's.
 func Compare(ctx context.Context, before, after *render.Set, servers []model.Server) (model.Effect, error) {
 	effect := model.Effect{Servers: len(servers), Example: len(servers) == 0}
@@ -23,15 +24,16 @@ func Compare(ctx context.Context, before, after *render.Set, servers []model.Ser
 		before = render.Compile(render.Input{})
 	}
 	servers = fleet(servers)
-	next, err := after.CheckAll(ctx, servers)
-	if err != nil {
-		return model.Effect{}, err
-	}
-	previous, err := before.CheckAll(ctx, servers)
+	next, err := after.CheckUntilRunaway(ctx, servers)
 	if err != nil {
 		return model.Effect{}, err
 	}
 	effect.Errors = errorsOf(after, servers, next)
+	servers = servers[:len(next)]
+	previous, err := before.CheckAll(ctx, servers)
+	if err != nil {
+		return model.Effect{}, err
+	}
 	effect.Warnings = capped(merge(next, func(o render.Outcome) []model.Problem { return o.Warnings }))
 	comparison := &comparison{before: before, after: after, servers: servers, previous: previous, next: next}
 	if err := comparison.group(ctx, &effect); err != nil {
@@ -43,7 +45,7 @@ func Compare(ctx context.Context, before, after *render.Set, servers []model.Ser
 // Verify returns the errors that Compare would, and does no other work.
 func Verify(ctx context.Context, set *render.Set, servers []model.Server) ([]model.Problem, error) {
 	servers = fleet(servers)
-	outcomes, err := set.CheckAll(ctx, servers)
+	outcomes, err := set.CheckUntilRunaway(ctx, servers)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +61,13 @@ func fleet(servers []model.Server) []model.Server {
 
 func errorsOf(set *render.Set, servers []model.Server, outcomes []render.Outcome) []model.Problem {
 	merged := merge(outcomes, func(o render.Outcome) []model.Problem { return o.Errors })
+	// A shared file's problem names no server, so it already speaks for the rest.
+	namesServer := func(p model.Problem) bool { return p.Server != "" }
+	if left := len(servers) - len(outcomes); left > 0 && slices.ContainsFunc(merged, namesServer) {
+		merged = append(merged, model.Problem{
+			Message: fmt.Sprintf("%d more servers were not checked, as a limit was passed", left), Hint: "Mend that first.",
+		})
+	}
 	return capped(append(merged, set.Conflicts(servers, outcomes)...))
 }
 

@@ -5,18 +5,18 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"runtime"
+	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cfgnode/configcenter/internal/model"
-	"github.com/cfgnode/configcenter/internal/render/eval"
 )
 
+// CheckUntilRunaway works in waves, which double from firstWave servers up to largestWave.
 const (
-	// runawaysTolerated is for how many servers a file may pass a limit before CheckAll cuts its budget.
-	runawaysTolerated = 4
-	leastBudget       = 2000
-	largestWave       = 256
+	firstWave   = 2
+	largestWave = 32
 )
 
 // Outcome is what one server would get. Outcomes are remembered, so callers must not change their slices.
@@ -24,6 +24,8 @@ type Outcome struct {
 	// Files is in the order of Set.Files.
 	Files            []Result
 	Errors, Warnings []model.Problem
+
+	runaway bool // a file passed a limit on work or size
 }
 
 // Result describes one file of one server. SHA256 is empty when the file has an error.
@@ -36,17 +38,6 @@ type Result struct {
 	RuleValues []string
 }
 
-// checked is an outcome with the cost of each file.
-type checked struct {
-	Outcome
-	costs []cost
-}
-
-type cost struct {
-	steps   int
-	runaway bool
-}
-
 type serverKey [sha256.Size]byte
 
 func keyOf(server model.Server) serverKey {
@@ -54,80 +45,63 @@ func keyOf(server model.Server) serverKey {
 	return sha256.Sum256(encoded)
 }
 
-// Check renders and checks every file for one server. The outcome is remembered.
-func (s *Set) Check(server model.Server) Outcome { return s.check(server, nil).Outcome }
-
-// check gives a file the budget that cuts holds for it, if any.
-func (s *Set) check(server model.Server, cuts map[*file]int) checked {
+// Check renders and checks every file for one server. The outcome depends on nothing
+// but the Input and that server, and is remembered.
+func (s *Set) Check(server model.Server) Outcome {
 	key := keyOf(server)
 	if known, ok := s.outcomes.Get(key); ok {
 		return known
 	}
-	result := checked{Outcome{Files: make([]Result, len(s.files))}, make([]cost, len(s.files))}
-	conclusive := true
+	outcome := Outcome{Files: make([]Result, len(s.files))}
 	for i, f := range s.files {
-		budget, isCut := cuts[f]
-		if !isCut {
-			budget = eval.MaxSteps
-		}
-		verdict := s.verdict(f, server, budget)
-		if isCut && verdict.runaway {
-			conclusive = false
-			verdict.errors = []model.Problem{{
-				File: f.Name, Server: server.ID,
-				Message: "rendering was stopped early, as the template passed a limit for other servers",
-				Hint:    "Mend that first.",
-			}}
-		}
-		result.Files[i], result.costs[i] = verdict.Result, verdict.cost
-		result.Errors = append(result.Errors, verdict.errors...)
-		result.Warnings = append(result.Warnings, verdict.warnings...)
+		verdict := s.verdict(f, server)
+		outcome.Files[i], outcome.runaway = verdict.Result, outcome.runaway || verdict.runaway
+		outcome.Errors = append(outcome.Errors, verdict.errors...)
+		outcome.Warnings = append(outcome.Warnings, verdict.warnings...)
 	}
-	if conclusive {
-		s.outcomes.Add(key, result)
-	}
-	return result
+	s.outcomes.Add(key, outcome)
+	return outcome
 }
 
 // CheckAll is Check for each server, in the same order and on all cores. Its only error is ctx's.
-//
-// Once a file has passed a limit for a few servers, the later ones get twice the steps
-// that any success took. One that needs more is reported as failed, and not remembered.
 func (s *Set) CheckAll(ctx context.Context, servers []model.Server) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(servers))
+	if err := Each(ctx, len(servers), func(i int) { outcomes[i] = s.Check(servers[i]) }); err != nil {
+		return nil, err
+	}
+	return outcomes, nil
+}
+
+// CheckUntilRunaway is CheckAll for a caller to whom one error is enough. Soon after a server
+// passes a limit on work or size, which is slow to find out, it returns the outcomes so far.
+// Where it stops depends only on the Input and the list.
+func (s *Set) CheckUntilRunaway(ctx context.Context, servers []model.Server) ([]Outcome, error) {
 	outcomes := make([]Outcome, 0, len(servers))
-	runaways, mostSteps, cuts := make([]int, len(s.files)), make([]int, len(s.files)), map[*file]int{}
-	for size := runawaysTolerated; len(outcomes) < len(servers); size = min(2*size, largestWave) {
-		wave := servers[len(outcomes):min(len(outcomes)+size, len(servers))]
-		results := make([]checked, len(wave))
-		if err := Each(ctx, len(wave), func(i int) { results[i] = s.check(wave[i], cuts) }); err != nil {
+	for size := firstWave; len(outcomes) < len(servers); size = min(2*size, largestWave) {
+		rest := servers[len(outcomes):]
+		wave, err := s.CheckAll(ctx, rest[:min(size, len(rest))])
+		if err != nil {
 			return nil, err
 		}
-		for _, result := range results {
-			outcomes = append(outcomes, result.Outcome)
-			for i, cost := range result.costs {
-				if cost.runaway {
-					runaways[i]++
-				} else {
-					mostSteps[i] = max(mostSteps[i], cost.steps)
-				}
-			}
-		}
-		for i, f := range s.files {
-			if runaways[i] >= runawaysTolerated && f.shared == nil {
-				cuts[f] = min(eval.MaxSteps, leastBudget+2*mostSteps[i])
-			}
+		outcomes = append(outcomes, wave...)
+		if slices.ContainsFunc(wave, func(o Outcome) bool { return o.runaway }) {
+			break
 		}
 	}
-	return outcomes, ctx.Err()
+	return outcomes, nil
 }
 
 // Each calls work with 0 to count-1 on all cores, until ctx ends.
 func Each(ctx context.Context, count int, work func(i int)) error {
 	var group errgroup.Group
-	workers := min(count, runtime.GOMAXPROCS(0))
-	for first := range workers {
+	var taken atomic.Int64
+	for range max(1, min(count, runtime.GOMAXPROCS(0))) {
 		group.Go(func() error {
-			for i := first; i < count && ctx.Err() == nil; i += workers {
+			for ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= count {
+					return nil
+				}
 				work(i)
 			}
 			return ctx.Err()

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/cfgnode/configcenter/internal/model"
@@ -17,8 +19,8 @@ const withheld = "the details are withheld, as the file holds a secret"
 
 // withoutSecrets replaces the fault of a run that read a secret. If a preview fails in the
 // same place, its message is as good and cannot hold the secret.
-func (s *Set) withoutSecrets(f *file, server model.Server, budget int, fault *eval.Fault) *eval.Fault {
-	if _, safe := s.world.Run(f.template, server, eval.Preview, budget); safe != nil && safe.Line == fault.Line && safe.Function == fault.Function {
+func (s *Set) withoutSecrets(f *file, server model.Server, fault *eval.Fault) *eval.Fault {
+	if _, safe := s.world.Run(f.template, server, eval.Preview); safe != nil && safe.Line == fault.Line && safe.Function == fault.Function {
 		return safe
 	}
 	message := cmp.Or(fault.Function, "the action") + " failed"
@@ -31,7 +33,7 @@ func (s *Set) withoutSecrets(f *file, server model.Server, budget int, fault *ev
 // withoutParserMessage does the same for a format's fault.
 func (in inspection) withoutParserMessage(problem model.Problem) model.Problem {
 	format := in.file.CheckedAs()
-	if preview, fault := in.set.world.Run(in.file.template, in.server, eval.Preview, eval.MaxSteps); fault == nil {
+	if preview, fault := in.set.world.Run(in.file.template, in.server, eval.Preview); fault == nil {
 		if _, note := formats.Parse(format, preview.Content); note != nil && templateLine(preview, note.Line) == problem.Line {
 			return in.problem(preview, *note)
 		}
@@ -57,12 +59,7 @@ func (in inspection) alteredSecret(parsed formats.Parsed) *model.Problem {
 			return nil
 		}
 		// The culprit is the last of the shortest run of exposures that does not survive.
-		first, _ = slices.BinarySearchFunc(exposures[:len(exposures)-1], 0, func(e exposure, _ int) int {
-			if in.survive(exposures[:1+slices.Index(exposures, e)], parsed) {
-				return -1
-			}
-			return 1
-		})
+		first = sort.Search(len(exposures)-1, func(i int) bool { return !in.survive(exposures[:i+1], parsed) })
 	}
 	culprit, format := exposures[first], in.file.CheckedAs()
 	return &model.Problem{
@@ -99,8 +96,14 @@ func (in inspection) exposures() []exposure {
 			exposures = append(exposures, finder.find(in.output.Content[:span.End], span.Start)...)
 		}
 	}
+	if format == model.JSON || format == model.TOML {
+		// A bare word is safe in a string, and meant as syntax outside one, where it would hide other faults.
+		return slices.DeleteFunc(exposures, func(e exposure) bool { return bareWord.MatchString(e.text) })
+	}
 	return exposures
 }
+
+var bareWord = regexp.MustCompile(`^[\w.+-]+$`)
 
 // secretFinder searches for every text within some secrets at once.
 type secretFinder struct {

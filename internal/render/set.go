@@ -34,7 +34,7 @@ type Input struct {
 type Set struct {
 	world    *eval.World
 	files    []*file // by name
-	outcomes *lru.Cache[serverKey, checked]
+	outcomes *lru.Cache[serverKey, Outcome]
 }
 
 type file struct {
@@ -50,13 +50,13 @@ type file struct {
 func Compile(input Input) *Set {
 	world := eval.NewWorld(input.App, eval.NewVariables(input.Variables), eval.ParseSnippets(input.Snippets), input.Servers, input.Peers, input.Online)
 	capacity := min(2*model.MaxServersPerApp, 1+maxRemembered/max(1, len(input.Files)))
-	outcomes, _ := lru.New[serverKey, checked](capacity) // it refuses only a capacity below 1
+	outcomes, _ := lru.New[serverKey, Outcome](capacity) // it refuses only a capacity below 1
 	set := &Set{world: world, outcomes: outcomes}
 	for _, source := range input.Files {
 		f := &file{File: source.File, template: eval.Parse(source)}
 		f.schema, f.badOptions = compileOptions(source.FileOptions)
 		if set.isShared(f) {
-			f.shared = sync.OnceValue(func() verdict { return set.judge(f, model.Server{}, eval.MaxSteps) })
+			f.shared = sync.OnceValue(func() verdict { return set.judge(f, model.Server{}) })
 		}
 		set.files = append(set.files, f)
 	}
@@ -101,7 +101,7 @@ func (s *Set) Render(name string, server model.Server) ([]byte, error) {
 	if f == nil {
 		return nil, model.Errorf(model.NotFound, "there is no file %.130q", name)
 	}
-	output, fault := s.run(f, server, eval.MaxSteps)
+	output, fault := s.run(f, server)
 	if fault != nil {
 		problem := f.problem(server, fault)
 		return nil, &model.Error{Code: model.CheckFailed, Message: problem.String(), Problems: []model.Problem{problem}}
@@ -119,10 +119,10 @@ func (s *Set) Preview(name string, server model.Server) (content []byte, errors,
 	if f == nil {
 		return nil, []model.Problem{{File: name, Message: "there is no such file"}}, nil
 	}
-	if output, fault := s.world.Run(f.template, server, eval.Preview, eval.MaxSteps); fault == nil {
+	if output, fault := s.world.Run(f.template, server, eval.Preview); fault == nil {
 		content = append([]byte{}, output.Content...)
 	}
-	verdict := s.verdict(f, server, eval.MaxSteps)
+	verdict := s.verdict(f, server)
 	return content, slices.Clone(verdict.errors), slices.Clone(verdict.warnings)
 }
 
@@ -139,7 +139,7 @@ func (s *Set) Outline(name string, server model.Server) Outline {
 	if f == nil {
 		return Outline{}
 	}
-	output, _ := s.world.Run(f.template, server, eval.Anonymous, eval.MaxSteps) // Check reports faults
+	output, _ := s.world.Run(f.template, server, eval.Anonymous) // Check reports faults
 	return Outline{output.Content, output.Secrets}
 }
 

@@ -16,25 +16,25 @@ const maxViolations = 10
 // verdict is what is kept of one file for one server.
 type verdict struct {
 	Result
-	cost
+	runaway          bool
 	errors, warnings []model.Problem
 }
 
-func (s *Set) verdict(f *file, server model.Server, budget int) verdict {
+func (s *Set) verdict(f *file, server model.Server) verdict {
 	if f.shared != nil {
 		return f.shared()
 	}
-	return s.judge(f, server, budget)
+	return s.judge(f, server)
 }
 
-func (s *Set) judge(f *file, server model.Server, budget int) verdict {
+func (s *Set) judge(f *file, server model.Server) verdict {
 	v := verdict{Result: Result{Name: f.Name}}
 	if f.badOptions != nil {
 		v.errors = []model.Problem{{File: f.Name, Message: f.badOptions.Error()}}
 		return v
 	}
-	output, fault := s.run(f, server, budget)
-	v.Secret, v.steps = len(output.Secrets) > 0, output.Steps
+	output, fault := s.run(f, server)
+	v.Secret = len(output.Secrets) > 0
 	if fault != nil {
 		v.errors, v.runaway = []model.Problem{f.problem(server, fault)}, fault.Runaway
 		return v
@@ -47,10 +47,10 @@ func (s *Set) judge(f *file, server model.Server, budget int) verdict {
 }
 
 // run renders the real bytes. Its fault holds nothing of a secret.
-func (s *Set) run(f *file, server model.Server, budget int) (*eval.Output, *eval.Fault) {
-	output, fault := s.world.Run(f.template, server, eval.Real, budget)
+func (s *Set) run(f *file, server model.Server) (*eval.Output, *eval.Fault) {
+	output, fault := s.world.Run(f.template, server, eval.Real)
 	if fault != nil && len(output.Secrets) > 0 {
-		return output, s.withoutSecrets(f, server, budget, fault)
+		return output, s.withoutSecrets(f, server, fault)
 	}
 	if fault == nil && bytes.HasPrefix(output.Content, []byte(wire.ControlPrefix)) {
 		fault = &eval.Fault{
@@ -96,6 +96,9 @@ func (in inspection) check(v *verdict) []model.Problem {
 		return []model.Problem{in.formatProblem(*fault)}
 	}
 	for _, warning := range parsed.Warnings {
+		if warning.Key != "" && !v.Secret {
+			warning.Message += fmt.Sprintf(" (%.80q)", warning.Key)
+		}
 		v.warnings = append(v.warnings, in.problem(in.output, warning))
 	}
 	if altered := in.alteredSecret(parsed); altered != nil {
@@ -103,7 +106,7 @@ func (in inspection) check(v *verdict) []model.Problem {
 	}
 	var problems []model.Problem
 	v.RuleValues, problems = in.ruleValues(parsed)
-	return append(problems, in.schemaProblems(parsed)...)
+	return append(problems, in.schemaProblems(parsed, v)...)
 }
 
 func (in inspection) formatProblem(fault formats.Note) model.Problem {
@@ -144,12 +147,15 @@ func templateLine(output *eval.Output, resultLine int) int {
 	return output.LineAt(offset)
 }
 
-func (in inspection) schemaProblems(parsed formats.Parsed) []model.Problem {
+func (in inspection) schemaProblems(parsed formats.Parsed, v *verdict) []model.Problem {
 	if in.file.schema == nil {
 		return nil
 	}
 	var problems []model.Problem
-	violations := in.file.schema.Validate(in.file.CheckedAs(), parsed)
+	violations, refusal := in.file.schema.Validate(in.file.CheckedAs(), parsed)
+	if v.runaway = refusal != nil; v.runaway {
+		return []model.Problem{in.problem(in.output, *refusal)}
+	}
 	for _, violation := range violations[:min(len(violations), maxViolations)] {
 		note := formats.Note{Message: "the result does not meet its schema: " + violation.Message, Hint: "Change the value, or the schema at " + violation.Rule + "."}
 		if len(in.output.Secrets) > 0 {

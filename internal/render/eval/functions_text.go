@@ -187,16 +187,38 @@ func (r *run) format(match []string, value any) string {
 	panic(faultf("printf does not know %.20s", directive).hint("It knows %%s, %%v, %%q, %%t, %%d, %%x, %%X, %%o, %%b, %%f, %%e, %%g and %%%%."))
 }
 
-// pattern compiles a regular expression, and pays for one pass over subject.
-func (r *run) pattern(expression, subject any) *regexp.Regexp {
-	if max(len(text(expression)), len(text(subject))) > maxPatternSize {
+// pattern is a compiled regular expression.
+type pattern struct {
+	*regexp.Regexp
+	instructions int
+}
+
+// pattern compiles a regular expression once in a run, and pays for one pass over subject.
+func (r *run) pattern(expression, subject any) pattern {
+	source := text(expression)
+	if max(len(source), len(text(subject))) > maxPatternSize {
 		panic(faultf("a regular expression and its text may have %d bytes each", maxPatternSize))
 	}
-	parsed, err := syntax.Parse(text(expression), syntax.Perl)
+	compiled, known := r.patterns[source]
+	if !known {
+		if r.patterns == nil {
+			r.patterns = map[string]pattern{}
+		}
+		compiled = r.compilePattern(source)
+		r.patterns[source] = compiled
+	}
+	r.spend(compiled.instructions * (1 + len(text(subject))/4))
+	return compiled
+}
+
+func (r *run) compilePattern(source string) pattern {
+	parsed, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		panic(faultf("%.200s", err))
 	}
 	program, _ := syntax.Compile(parsed.Simplify()) // it fails on nothing that parses
-	r.spend(len(program.Inst) * (8 + len(text(subject))/4))
-	return regexp.MustCompile(text(expression))
+	for _, instruction := range program.Inst {
+		r.spend(16 + len(instruction.Rune)) // a class such as \pL has hundreds of ranges
+	}
+	return pattern{regexp.MustCompile(source), len(program.Inst)}
 }

@@ -54,7 +54,6 @@ const (
 // Output is what a run produced. After a fault it holds what came before.
 type Output struct {
 	Content []byte
-	Steps   int
 	// Secrets are the secret variables that the run read.
 	Secrets []*Variable
 	// Spans say, in order, where each piece of Content came from.
@@ -90,10 +89,10 @@ func (o *Output) LineAt(offset int) int {
 // run is the state of one execution. Its methods panic with a *Fault, which Run recovers.
 type run struct {
 	Output
-	world  *World
-	self   *server
-	mode   Mode
-	budget int
+	world *World
+	self  *server
+	mode  Mode
+	steps int
 
 	size     int // of the output, which is counted on past the limit so that the refusal can name it
 	captures int // how many includes are collecting the output
@@ -107,11 +106,12 @@ type run struct {
 	serverLoops  int // how many enclosing ranges go over servers
 	identityUses int // grows with each read of the server's id, ip or hostname
 	secretsRead  map[*Variable]bool
+	patterns     map[string]pattern
 }
 
-// Run renders file for one server within budget steps.
-func (w *World) Run(file *Template, target model.Server, mode Mode, budget int) (output *Output, fault *Fault) {
-	r := &run{world: w, mode: mode, budget: budget, current: file, Output: Output{file: file}}
+// Run renders file for one server.
+func (w *World) Run(file *Template, target model.Server, mode Mode) (output *Output, fault *Fault) {
+	r := &run{world: w, mode: mode, current: file, Output: Output{file: file}}
 	if file.fault != nil {
 		return &r.Output, file.fault
 	}
@@ -150,8 +150,8 @@ func (r *run) at(node parse.Node) {
 }
 
 func (r *run) spend(steps int) {
-	if steps <= r.budget-r.Steps {
-		r.Steps += steps
+	if steps <= MaxSteps-r.steps {
+		r.steps += steps
 		return
 	}
 	message := fmt.Sprintf("the template takes more than %d steps", MaxSteps)

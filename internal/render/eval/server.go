@@ -205,7 +205,7 @@ func (s *server) anonymize(printed string) string {
 			i++
 			continue
 		}
-		out.WriteByte(0)
+		out.Write([]byte{0, byte(which)})
 		i += len(facts[which])
 	}
 	return out.String()

@@ -4,6 +4,8 @@
 package eval
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"text/template/parse"
 
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/render/formats"
 )
 
 // mainTree names the text outside every define.
@@ -63,6 +66,9 @@ func Parse(source model.Source) *Template {
 		t.trees = map[string]*parse.Tree{mainTree: {Root: &parse.ListNode{Nodes: []parse.Node{text}}}}
 		return t
 	}
+	if t.fault = unreadable(source); t.fault != nil {
+		return t
+	}
 	trees, err := parse.Parse(mainTree, string(source.Content), source.LeftDelim, source.RightDelim, functionNames)
 	if err != nil {
 		t.fault = syntaxFault(err)
@@ -70,6 +76,24 @@ func Parse(source model.Source) *Template {
 	}
 	t.trees = trees
 	return t
+}
+
+// maxVariablePairs bounds declarations times uses, as the parser searches the former for each of the latter.
+const maxVariablePairs = 100_000_000
+
+// unreadable refuses what the parser would misread, or take too long over.
+func unreadable(source model.Source) *Fault {
+	content := source.Content
+	if formats.IsUTF16(content) {
+		wide := strings.Join(strings.Split(cmp.Or(source.LeftDelim, "{{"), ""), "\x00")
+		if bytes.Contains(content, []byte(wide)) {
+			return &Fault{Line: 1, Message: "the file is UTF-16, in which actions are not read", Hint: "Save it as UTF-8, or turn templating off for this file."}
+		}
+	}
+	if int64(bytes.Count(content, []byte(":=")))*int64(bytes.Count(content, []byte("$"))) > maxVariablePairs {
+		return faultf("the template declares and uses too many $variables").hint("Split the file. %s", ClashHint)
+	}
+	return nil
 }
 
 func syntaxFault(err error) *Fault {

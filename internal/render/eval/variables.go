@@ -41,6 +41,9 @@ func (v *Variable) value() (any, bool) {
 
 // SameValue reports whether both hold the same value, white space aside.
 func (v *Variable) SameValue(other *Variable) bool {
+	if len(v.Value) > 0 && bytes.Equal(v.Value, other.Value) {
+		return true
+	}
 	var a, b bytes.Buffer
 	if json.Compact(&a, v.Value) != nil || json.Compact(&b, other.Value) != nil {
 		return v.SecretID == other.SecretID && bytes.Equal(v.Value, other.Value)

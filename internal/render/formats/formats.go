@@ -26,6 +26,8 @@ type Note struct {
 	// EarlierLine is set when the fault is a clash with that line.
 	EarlierLine   int
 	Message, Hint string
+	// Key is the key that a warning is about. It is apart because it may come from a secret.
+	Key string
 }
 
 func notef(line int, format string, args ...any) *Note {
@@ -67,7 +69,11 @@ func Parse(format model.Format, content []byte) (Parsed, *Note) {
 	for _, text := range readings(content) {
 		documents, fault := parse(text)
 		if fault == nil {
-			return Parsed{documents, encodingWarnings(format, content)}, nil
+			warnings := encodingWarnings(format, content)
+			if format == model.JSON {
+				warnings = append(warnings, repeatedJSONKeys(text)...)
+			}
+			return Parsed{documents, warnings}, nil
 		}
 		if first == nil {
 			first = fault
@@ -78,7 +84,8 @@ func Parse(format model.Format, content []byte) (Parsed, *Note) {
 
 const utf8BOM = "\xef\xbb\xbf"
 
-func isUTF16(content []byte) bool {
+// IsUTF16 reports whether content starts with a byte order mark of UTF-16.
+func IsUTF16(content []byte) bool {
 	return bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff"))
 }
 
@@ -105,10 +112,10 @@ func encodingWarnings(format model.Format, content []byte) []Note {
 	switch {
 	case format == model.XML:
 		declared := declaredEncoding.FindSubmatch(content)
-		if !utf8.Valid(content) && !isUTF16(content) && (declared == nil || bytes.EqualFold(declared[1], []byte("utf-8"))) {
+		if !utf8.Valid(content) && !IsUTF16(content) && (declared == nil || bytes.EqualFold(declared[1], []byte("utf-8"))) {
 			return warn("the file is not UTF-8 and declares no other encoding, which XML readers refuse")
 		}
-	case isUTF16(content):
+	case IsUTF16(content):
 		return warn("the file is UTF-16, which many readers refuse")
 	case bytes.HasPrefix(content, []byte(utf8BOM)) && format != model.YAML:
 		return warn("the file starts with a byte order mark (BOM), which many readers refuse or take as part of the first key")

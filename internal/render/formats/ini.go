@@ -9,7 +9,7 @@ var inlineComment = regexp.MustCompile(`(^|[ \t])[#;].*`)
 
 // parseINI takes what the dialects of MySQL, systemd, PHP, git and Python have between
 // them: bare keys, directives, repeated keys and continued lines. The Go library gives
-// no line numbers, refuses a repeated bare key, and takes quadratic time.
+// no line numbers, quotes values in its errors, and refuses a repeated bare key.
 func parseINI(text []byte) ([]any, *Note) {
 	top := map[string]any{}
 	section := top

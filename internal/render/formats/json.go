@@ -28,6 +28,47 @@ func parseJSON(text []byte) ([]any, *Note) {
 	return normalized(document)
 }
 
+const maxRepeatedKeys = 10
+
+// repeatedJSONKeys warns of keys that one object of a valid text has twice. JSON allows that,
+// and some files use it for comments, but encoding/json drops the first value in silence.
+func repeatedJSONKeys(text []byte) (warnings []Note) {
+	var open []map[string]int // for each object, the line of each key
+	var quoted []byte         // the last string
+	line := 1
+	for i := 0; i < len(text) && len(warnings) < maxRepeatedKeys; i++ {
+		switch text[i] {
+		case '\n':
+			line++
+		case '{':
+			open = append(open, map[string]int{})
+		case '}':
+			open = open[:len(open)-1]
+		case '"':
+			start := i
+			for i++; text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+			quoted = text[start : i+1]
+		case ':':
+			key, lines := string(quoted[1:len(quoted)-1]), open[len(open)-1]
+			if strings.Contains(key, `\`) {
+				_ = json.Unmarshal(quoted, &key) // the text is valid
+			}
+			if earlier, repeated := lines[key]; repeated {
+				warnings = append(warnings, Note{
+					Line: line, EarlierLine: earlier, Key: key, Message: "an object has a key twice",
+					Hint: "Remove one of the two. Most readers take the last, and some refuse the file.",
+				})
+			}
+			lines[key] = line
+		}
+	}
+	return warnings
+}
+
 func parseTOML(text []byte) ([]any, *Note) {
 	document := map[string]any{}
 	if err := toml.Unmarshal(text, &document); err != nil {

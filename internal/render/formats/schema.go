@@ -42,6 +42,9 @@ func CompileSchema(text string) (*Schema, error) {
 	if fault != nil {
 		return nil, fmt.Errorf("it is not JSON: line %d: %s", fault.Line, fault.Message)
 	}
+	if hasHugeNumber(documents[0]) {
+		return nil, errors.New("it has " + hugeNumber)
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(refusingLoader{})
 	compiler.AssertFormat()
@@ -58,16 +61,21 @@ func CompileSchema(text string) (*Schema, error) {
 var english = message.NewPrinter(language.English)
 
 // Validate checks every document that is not empty. In an untyped format it turns a text
-// into a number or a boolean, in place, where the schema asks for one.
-func (s *Schema) Validate(format model.Format, parsed Parsed) []Violation {
+// into a number or a boolean, in place, where the schema asks for one. The note says why nothing
+// could be checked, and holds nothing of the document.
+func (s *Schema) Validate(format model.Format, parsed Parsed) ([]Violation, *Note) {
 	documents := slices.DeleteFunc(slices.Clone(parsed.Documents), func(document any) bool { return document == nil })
 	if len(documents) == 0 {
 		documents = []any{nil}
 	}
 	var violations []Violation
+	var work workload
 	for _, document := range documents {
-		failures := s.failures(document)
-		for Untyped(format) && retype(document, failures) {
+		var failures []*jsonschema.ValidationError
+		for again := true; again; again = Untyped(format) && retype(document, failures) {
+			if refusal := work.admit(s.compiled, document); refusal != nil {
+				return nil, refusal
+			}
 			failures = s.failures(document)
 		}
 		for _, failure := range failures {
@@ -81,7 +89,7 @@ func (s *Schema) Validate(format model.Format, parsed Parsed) []Violation {
 	slices.SortFunc(violations, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.Message, b.Message), cmp.Compare(a.Rule, b.Rule))
 	})
-	return slices.Compact(violations)
+	return slices.Compact(violations), nil
 }
 
 // failures returns the innermost errors.
