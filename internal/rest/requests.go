@@ -80,6 +80,11 @@ type ReleaseRequest struct {
 	Commit          string            `json:"commit,omitempty"`
 }
 
+// SetStrategy makes the request go out by strategy, whatever the app's is.
+func (r *ReleaseRequest) SetStrategy(strategy model.Strategy) {
+	r.Stages, r.AllowedFailures, r.Deadline = append([]model.Stage{}, strategy.Stages...), strategy.AllowedFailures, strategy.Deadline
+}
+
 // Options returns the request as the center takes it.
 func (r ReleaseRequest) Options(requestID string) (model.ReleaseOptions, error) {
 	options := model.ReleaseOptions{

@@ -90,3 +90,11 @@ func (p Printer) Failures(failures []model.Failure) {
 		p.Linef("  and %d more", len(failures)-shown)
 	}
 }
+
+// Webhooks prints webhooks and how their deliveries go.
+func (p Printer) Webhooks(webhooks []model.Webhook) {
+	Table(p, "NAME URL APPS TOPICS DELIVERED ERROR", webhooks, func(w model.Webhook) []any {
+		topics := strings.Trim(fmt.Sprint(w.Topics), "[]")
+		return []any{w.Name, w.URL, cmp.Or(w.Pattern, model.Everything), cmp.Or(topics, "all"), w.DeliveredAt, w.Error}
+	})
+}

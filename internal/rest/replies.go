@@ -36,8 +36,17 @@ type (
 	EnvironmentList struct {
 		Environments []model.Environment `json:"environments"`
 	}
+	// WebhookList is webhooks by name.
+	WebhookList struct {
+		Webhooks []model.Webhook `json:"webhooks"`
+	}
 	// MirrorList is an app's mirrors.
 	MirrorList struct {
 		Mirrors []model.Mirror `json:"mirrors"`
 	}
 )
+
+// SavedWebhook answers the saving of a webhook.
+type SavedWebhook struct {
+	Secret string `json:"secret,omitempty" doc:"A new webhook's signing secret. It is shown only now."`
+}

@@ -1,0 +1,76 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/terminal"
+)
+
+// Ending is how a release turned out, as far as a command saw it.
+type Ending string
+
+// The endings. A release that was not waited for is Accepted.
+const (
+	Unchanged        Ending = "unchanged"
+	Accepted         Ending = "accepted"
+	Completed        Ending = "completed"
+	Refused          Ending = "refused"
+	RolledBack       Ending = "rolled_back"
+	Aborted          Ending = "aborted"
+	Superseded       Ending = "superseded"
+	TimedOut         Ending = "timed_out"
+	ApprovalPending  Ending = "approval_pending"
+	ApprovalRejected Ending = "approval_rejected"
+)
+
+// ExitChanges is the exit code of a plan that would change something.
+const ExitChanges = 2
+
+// ExitCodes documents ExitCode, for help texts.
+const ExitCodes = `Exit codes:
+  0  released, or nothing to release; with --wait, every online server has it
+  1  an error, or the center refused the release
+  3  servers refused it
+  4  it was rolled back
+  5  it was aborted or superseded
+  6  the wait timed out; the release goes on
+  7  it awaits approval
+  8  approval was rejected or withdrawn`
+
+// ExitCode is what a command that saw this ending exits with.
+func (e Ending) ExitCode() int {
+	return map[Ending]int{Refused: 3, RolledBack: 4, Aborted: 5, Superseded: 5, TimedOut: 6, ApprovalPending: 7, ApprovalRejected: 8}[e]
+}
+
+// Outcome is what became of one app's release.
+type Outcome struct {
+	App model.AppID `json:"app"`
+	// Release is the new release or, when nothing changed, the live one.
+	Release  int    `json:"release,omitempty"`
+	Approval int    `json:"approval,omitempty"`
+	Ending   Ending `json:"ending"`
+	// Detail is the reason for the ending, or how far the release had come.
+	Detail   string          `json:"detail,omitempty"`
+	Failures []model.Failure `json:"failures,omitempty"`
+	HeldBack []model.Problem `json:"held_back,omitempty"`
+}
+
+func (o Outcome) String() string {
+	subject, ending := fmt.Sprintf("release %d ", o.Release), strings.ReplaceAll(string(o.Ending), "_", " ")
+	switch {
+	case o.Ending == Unchanged:
+		subject, ending = "", "nothing to release"
+	case o.Release == 0:
+		subject = fmt.Sprintf("request %d: ", o.Approval)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s%s: %s", o.App, subject, ending, o.Detail), ": ")
+}
+
+// Print prints the outcome for people.
+func (o Outcome) Print(out terminal.Printer) {
+	out.Linef("%s", o)
+	out.Failures(o.Failures)
+	out.Problems("held back", o.HeldBack)
+}
