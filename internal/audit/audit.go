@@ -45,11 +45,18 @@ func Encode(event model.Event) json.RawMessage {
 	}{Event: event})
 }
 
+// lastRow returns the id and the hash of the newest record, or the zero row.
+func lastRow(ctx context.Context, tx *sqlx.Tx) (last row, err error) {
+	if err = tx.GetContext(ctx, &last, "SELECT id, hash FROM audit ORDER BY id DESC LIMIT 1"); errors.Is(err, sql.ErrNoRows) {
+		return last, nil
+	}
+	return last, err
+}
+
 // Append adds records to the chain.
 func Append(ctx context.Context, tx *sqlx.Tx, records []json.RawMessage) error {
-	var last row
-	err := tx.GetContext(ctx, &last, "SELECT id, hash FROM audit ORDER BY id DESC LIMIT 1")
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	last, err := lastRow(ctx, tx)
+	if err != nil {
 		return err
 	}
 	for _, record := range records {

@@ -16,7 +16,8 @@ const (
 )
 
 // Query returns one page of the records that match filter and that caller may see: those of
-// the apps it may view, its own, and all of them for an administrator of everything.
+// the apps it may view, its own refusals and acts outside any app, and all of them for an
+// administrator of everything.
 func Query(ctx context.Context, tx *sqlx.Tx, caller model.Caller, filter model.EventFilter) (model.EventPage, error) {
 	limit := min(filter.Limit, MaxLimit)
 	if limit <= 0 {
@@ -60,7 +61,7 @@ func conditions(caller model.Caller, filter model.EventFilter) (string, []any) {
 	add(!filter.Until.IsZero(), "time < ?", float64(filter.Until.UnixMilli())/1000)
 	add(filter.Before > 0, "id < ?", filter.Before)
 
-	visible, values := "actor = ?", []any{caller.Name}
+	visible, values := "actor = ? AND (app = '' OR record ->> 'refused')", []any{caller.Name}
 	for _, grant := range caller.Grants {
 		visible, values = visible+" OR app GLOB ?", append(values, grant.Pattern)
 	}

@@ -62,6 +62,7 @@ func Start(ctx context.Context, config Config) (*Center, error) {
 		targets:  target.NewBuilder(config.Keys),
 		refusals: refusalBudget{limiter: rate.NewLimiter(rate.Every(refusalEvery), refusalBurst)},
 	}
+	c.store.AuditKeys = c.keys
 	c.observer = zksync.NewObserver(c.layout, c.conn, &c.changed, c.log)
 	var err error
 	c.replica, err = replica.New(ctx, replica.Config{

@@ -65,3 +65,28 @@ type EventPage struct {
 	Events []Event `json:"events"`
 	Next   int64   `json:"next,omitempty"`
 }
+
+// ExportFormat is a format of the audit log's export. It is also the file's extension.
+type ExportFormat string
+
+// The export formats.
+const (
+	ExportJSONLines ExportFormat = "jsonl" // can be verified
+	ExportCSV       ExportFormat = "csv"   // for spreadsheets
+)
+
+// Validate refuses an unknown format.
+func (f ExportFormat) Validate() error {
+	if f != ExportJSONLines && f != ExportCSV {
+		return Errorf(Invalid, "format %.40q must be jsonl or csv", string(f))
+	}
+	return nil
+}
+
+// ContentType is the format's media type.
+func (f ExportFormat) ContentType() string {
+	if f == ExportCSV {
+		return "text/csv; charset=utf-8"
+	}
+	return "application/jsonl"
+}

@@ -24,6 +24,8 @@ type Entry struct {
 	Events []json.RawMessage `json:"events,omitempty"`
 	Rows   []Row             `json:"rows,omitempty"`
 	Blobs  [][]byte          `json:"blobs,omitempty"`
+	// AuditSeal vouches for the audit log as it is after Events.
+	AuditSeal string `json:"audit_seal,omitempty"`
 }
 
 // Row sets one row of a journaled table, or deletes it when Doc is nil.
@@ -86,7 +88,12 @@ func (s *Store) Rehearse(ctx context.Context, decide func(*Tx) error) (*Entry, e
 		cursor := tx.Cursor()
 		entry.Position, entry.Previous = cursor.Position+1, cursor.Hash
 		tx.entry = entry
-		return decide(tx)
+		if err := decide(tx); err != nil || len(entry.Events) == 0 || s.AuditKeys == nil {
+			return err
+		}
+		sealed, err := audit.NextSeal(ctx, tx.sql, s.AuditKeys, entry.Events)
+		entry.AuditSeal = sealed
+		return err
 	})
 	if err != nil || len(entry.Events)+len(entry.Rows) == 0 {
 		return nil, err
@@ -129,6 +136,9 @@ func (s *Store) Apply(ctx context.Context, encoded []byte) (*Entry, error) {
 			tx.exec("INSERT OR REPLACE INTO revisions (owner, name, position) VALUES (?, ?, ?)", subject[0], subject[1], entry.Position)
 		}
 		tx.exec("INSERT INTO journal (position, hash) VALUES (?, ?)", entry.Position, model.Hash(encoded))
+		if entry.AuditSeal != "" {
+			tx.ok(audit.PutSeal(ctx, tx.sql, entry.AuditSeal))
+		}
 		return audit.Append(ctx, tx.sql, entry.Events)
 	})
 }

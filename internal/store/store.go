@@ -15,11 +15,15 @@ import (
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 
+	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/migrations"
 )
 
 // Store is one SQLite file, with one writer and any number of readers.
 type Store struct {
+	// AuditKeys, if set before the first rehearsal, seal the audit log in each entry.
+	AuditKeys *keyring.Keyring
+
 	writer  *sqlx.DB
 	readers *sqlx.DB
 }

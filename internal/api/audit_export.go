@@ -1,0 +1,37 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+func init() {
+	routeSets = append(routeSets, func(a *api) {
+		route(a, "export-events", "GET /audit/export", "Download audit records, oldest first", a.exportEvents, binary)
+	})
+}
+
+func (a *api) exportEvents(ctx context.Context, caller model.Caller, in *struct {
+	Format model.ExportFormat `query:"format" enum:"jsonl,csv" default:"jsonl"`
+	Actor  string             `query:"actor"`
+	App    model.AppID        `query:"app" doc:"Written ENV/APP."`
+	Action string             `query:"action"`
+	Since  time.Time          `query:"since"`
+	Until  time.Time          `query:"until"`
+},
+) (*huma.StreamResponse, error) {
+	filter := model.EventFilter{Actor: in.Actor, App: in.App, Action: in.Action, Since: in.Since, Until: in.Until}
+	return &huma.StreamResponse{Body: func(stream huma.Context) {
+		stream.SetHeader("Content-Type", in.Format.ContentType())
+		stream.SetHeader("Content-Disposition", `attachment; filename="audit.`+string(in.Format)+`"`)
+		if err := a.center.ExportEvents(ctx, caller, filter, in.Format, stream.BodyWriter()); err != nil {
+			_ = a.failure(ctx, "export-events", err)
+			panic(http.ErrAbortHandler) // a broken connection is the only way left to say that the file is not whole
+		}
+	}}, nil
+}
