@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,14 +41,16 @@ func TestServersThatDifferOnlyInIDChangeAlike(t *testing.T) {
 }
 
 func TestVerify(t *testing.T) {
-	servers := numbered(10_000)
+	t.Parallel()
+	servers := numbered(1000)
 	for _, c := range []struct {
 		template string
 		options  model.FileOptions
 		want     string
 	}{
-		{"{{ ip }}", model.FileOptions{}, "server 1 and 9999 more"},
-		{"{{ serverid }}{{ range 99999 }}{{ range 99999 }}{{ end }}{{ end }}", model.FileOptions{}, "steps"},
+		{"{{ ip }}", model.FileOptions{}, "server 1 and 999 more"},
+		{"b={{ serverid }}", model.FileOptions{Unique: []string{"c"}}, "has no key c"},
+		{"a=1\nb={{ serverid }}", model.FileOptions{Same: []string{"a"}, Unique: []string{"b"}}, ""},
 		{"b.id=1", model.FileOptions{Unique: []string{"b.id"}}, "must be unique"},
 		{"b={{ serverid }}", model.FileOptions{Same: []string{"b"}}, "must be the same"},
 		{"n=7", model.FileOptions{Schema: `{"properties":{"n":{"type":"integer","maximum":5}}}`}, "maximum"},
@@ -56,5 +61,73 @@ func TestVerify(t *testing.T) {
 		if err != nil || (len(problems) == 0) != (c.want == "") || c.want != "" && !strings.Contains(problems[0].String(), c.want) {
 			t.Errorf("%q gave %v, %v; want %q", c.template, problems, err, c.want)
 		}
+	}
+}
+
+func compare(t *testing.T, before, after string, servers []model.Server) model.Effect {
+	t.Helper()
+	effect, err := Compare(t.Context(), compile(before, "x", model.FileOptions{}, servers), compile(after, "x", model.FileOptions{}, servers), servers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return effect
+}
+
+func TestGroups(t *testing.T) {
+	const live = "id={{ serverid }}\nn=1\n"
+	for next, want := range map[string]string{
+		live + "{{/* no change */}}": "5 unchanged []",
+		live + "m=2":                 "0 unchanged [[1 2 3 4 5]]",
+		live + "{{ if gt serverid 2 }}m={{ mod serverid 2 }}{{ end }}":     "2 unchanged [[3 5] [4]]",
+		live + "{{ if eq serverid 2 }}{{ ip }}{{ end }}":                   "4 unchanged []",
+		"{{ if eq serverid 4 }}n=1\nid=4\n{{ else }}" + live + "{{ end }}": "4 unchanged [[4]]",
+	} {
+		effect := compare(t, live, next, numbered(5))
+		var members [][]string
+		for _, group := range effect.Groups {
+			members = append(members, group.Servers)
+		}
+		if got := fmt.Sprint(effect.Unchanged, " unchanged ", members); got != want {
+			t.Errorf("%q gave %s, want %s", next, got, want)
+		}
+	}
+	if effect := compare(t, "", "n={{ mul serverid 1000 }}", numbered(maxGroups+7)); len(effect.Groups) != maxGroups || effect.Ungrouped != 7 {
+		t.Errorf("got %d groups and %d ungrouped", len(effect.Groups), effect.Ungrouped)
+	}
+}
+
+func TestAChangedFactIsNoChangedSecret(t *testing.T) {
+	effect := compare(t, "{{ ip }}={{ .Vars.pw }}", "{{ hostname }}={{ .Vars.pw }}", nil)
+	if change := effect.Groups[0].Files[0]; !effect.Example || change.SecretChanged || !strings.Contains(change.Diff, "+example-1=SECRET(pw)") {
+		t.Errorf("got %+v", effect)
+	}
+}
+
+func TestARunawayStopsAPlanButFailsNoOtherServer(t *testing.T) {
+	servers := numbered(1000)
+	set := compile("{{ if lt serverid 9 }}{{ range 9999999 }}{{ end }}{{ else if eq serverid 999 }}{{ range 99999 }}{{ end }}{{ end }}", "x", model.FileOptions{}, servers)
+	cold, _ := Verify(t.Context(), set, servers)
+	if got := fmt.Sprint(cold); len(cold) != 2 || !strings.Contains(got, "steps") || !strings.Contains(got, "998 more servers were not checked") {
+		t.Errorf("got %s", got)
+	}
+	outcomes, err := set.CheckAll(t.Context(), servers)
+	if err != nil || len(outcomes) != len(servers) {
+		t.Fatal(len(outcomes), err)
+	}
+	for i, outcome := range outcomes {
+		if (len(outcome.Errors) > 0) != (i < 8) {
+			t.Errorf("server %s has %v", servers[i].ID, outcome.Errors)
+		}
+	}
+	if warm, _ := Compare(t.Context(), nil, set, servers); fmt.Sprint(warm.Errors) != fmt.Sprint(cold) || warm.Unchanged != 0 {
+		t.Errorf("with every outcome remembered, got %+v", warm)
+	}
+}
+
+func TestACancelledPlanFails(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Compare(ctx, nil, render.Compile(render.Input{}), nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -74,6 +74,7 @@ func TestCheckOptions(t *testing.T) {
 		"a path":          {Same: []string{""}},
 		"line 2":          {Schema: "{\n,"},
 		"loads nothing":   {Schema: `{"$ref":"other.json"}`},
+		"objects and":     {Schema: `{"allOf":[` + strings.Repeat("{},", 10_000) + "{}]}"},
 		"exponent":        {Schema: `{"minLength":1e99999999}`},
 		"the limit is":    {Schema: strings.Repeat(" ", model.MaxSchemaSize+1)},
 	} {

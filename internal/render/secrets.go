@@ -43,6 +43,9 @@ func (in inspection) withoutParserMessage(problem model.Problem) model.Problem {
 	return problem
 }
 
+// maxExposures bounds the work of alteredSecret.
+const maxExposures = 10_000
+
 // exposure is a place where an action printed a secret's text as it is.
 type exposure struct {
 	start      int
@@ -53,6 +56,13 @@ type exposure struct {
 // again with a harmless word for each secret: the two must then differ in those words alone.
 func (in inspection) alteredSecret(parsed formats.Parsed) *model.Problem {
 	exposures := in.exposures()
+	if len(exposures) > maxExposures {
+		problem := in.problem(in.output, formats.Note{
+			Message: fmt.Sprintf("secrets are written unquoted more than %d times, which is too many to check", maxExposures),
+			Hint:    fmt.Sprintf("Pass them through %s.", eval.QuotingFunction[in.file.CheckedAs()]),
+		})
+		return &problem
+	}
 	first := slices.IndexFunc(exposures, in.expands)
 	if first < 0 {
 		if len(exposures) == 0 || in.survive(exposures, parsed) {

@@ -19,6 +19,7 @@ func TestASecretMustReadBack(t *testing.T) {
 		{"a.env", "P={{ .Vars.pw%s }}", "hunter$TWO", "envQuote"},
 		{"a.xml", "<p>{{ .Vars.pw%s }}</p>", "hunter&amp;2", "xmlEscape"},
 		{"a.xml", "<p>{{ .Vars.pw%s }}</p>", "<hunter>", "xmlEscape"},
+		{"a.env", "{{ range 10001 }}P={{ $.Vars.pw%s }}\n{{ end }}", "hunter2", "envQuote"},
 		{"a.toml", "p = {{ .Vars.pw%s }}", "hunter2", "tomlQuote"},
 		{"a.json", `{"p":{{ .Vars.pw%s }}}`, "hunter2", "jsonQuote"},
 	} {

@@ -23,8 +23,14 @@ const MaxSize = 16 << 20
 
 var (
 	heading = regexp.MustCompile(`(?i)^(?:(id|ip|hostname)|(label|var)\s*[:.]\s*(.+))$`)
-	// reformatted matches numbers that a spreadsheet has grouped, localized or rounded.
-	reformatted = regexp.MustCompile(`^-?(\d+,\d+|\d{1,3}(,\d{3})+(\.\d+)?|\d(\.\d+)?E\+\d+)$`)
+	// remarks matches the heading of a column that is for people.
+	remarks = regexp.MustCompile(`(?i)^(notes?|remarks?|comments?|description|备注)$`)
+	// reformatted matches numbers that a spreadsheet has grouped, localized, rounded or dressed for accounts.
+	reformatted = regexp.MustCompile(`^(-?(\d+,\d+|\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d(\.\d+)?E\+\d+)` +
+		`|−[\d.,]+|\(\d[\d.,]*\)|\d[\d.,]*-|[-－]?[０-９][０-９．.]*)$`)
+	formulaError = regexp.MustCompile(`^#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)$`)
+	decimalID    = regexp.MustCompile(`^\d+\.0+$`)
+	totalID      = regexp.MustCompile(`(?i)^(totals?|sum)$`)
 )
 
 // ParseCSV reads servers with their labels and variables. Its errors are *model.Error.
@@ -36,6 +42,7 @@ func ParseCSV(data []byte) ([]model.ServerDeclaration, error) {
 	if err != nil || !utf8.Valid(text) {
 		return nil, model.Errorf(model.Invalid, "the list is not UTF-8: save it as CSV UTF-8")
 	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	for _, separator := range ",;\t" {
 		reader := csv.NewReader(bytes.NewReader(text))
 		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
@@ -62,10 +69,13 @@ func readRows(reader *csv.Reader, header []string) ([]model.ServerDeclaration, e
 	for i, cell := range header {
 		if cell = strings.TrimSpace(cell); cell == "" {
 			continue
+		} else if remarks.MatchString(cell) {
+			columns[i].kind = "remarks"
+			continue
 		}
 		match := heading.FindStringSubmatch(cell)
 		if match == nil {
-			return fail("unknown column %.80q: use id, ip, hostname, label:NAME or var:NAME", cell)
+			return fail("unknown column %.80q: use id, ip, hostname, label:NAME, var:NAME or notes", cell)
 		}
 		if columns[i] = (column{strings.ToLower(match[1] + match[2]), match[3]}); taken[columns[i]] {
 			return fail("column %.80q comes twice: remove one", cell)
@@ -107,7 +117,11 @@ func readServer(columns []column, row []string) (server model.ServerDeclaration,
 		if i >= len(columns) || columns[i].kind == "" {
 			return server, model.Errorf(model.Invalid, "%.80q is in a column with no name: name the column, or quote the cell", cell)
 		}
-		if cell == "TRUE" || cell == "FALSE" {
+		if columns[i].kind == "remarks" {
+			continue
+		} else if formulaError.MatchString(cell) {
+			return server, model.Errorf(model.Invalid, "%s is a formula's error: mend the formula", cell)
+		} else if cell == "TRUE" || cell == "FALSE" {
 			cell = strings.ToLower(cell)
 		}
 		switch name := columns[i].name; columns[i].kind {
@@ -127,5 +141,18 @@ func readServer(columns []column, row []string) (server model.ServerDeclaration,
 			err = cmp.Or(err, model.Variable{Scope: model.AppScope, Name: name, Value: server.Variables[name]}.Validate())
 		}
 	}
-	return server, cmp.Or(model.CheckServerID(server.ID), server.Validate(), err)
+	return server, cmp.Or(checkID(server), server.Validate(), err)
+}
+
+// checkID also refuses valid ids that a spreadsheet, and not its author, is likely to have written.
+func checkID(server model.ServerDeclaration) error {
+	switch {
+	case server.ID == "":
+		return model.Errorf(model.Invalid, "the row has no id: fill it in, or remove the row")
+	case decimalID.MatchString(server.ID):
+		return model.Errorf(model.Invalid, "the id %.80q looks like a reformatted number: write it with no decimal point", server.ID)
+	case totalID.MatchString(server.ID) && server.IP == "" && server.Hostname == "":
+		return model.Errorf(model.Invalid, "%q looks like a row of totals: remove it, or give the server an ip", server.ID)
+	}
+	return model.CheckServerID(server.ID)
 }

@@ -4,20 +4,58 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/cfgnode/configcenter/internal/model"
 )
 
-func TestParseCSV(t *testing.T) {
-	const good = "[{1 {192.0.2.1  map[zone:a]} map[on:true]}]"
-	for input, want := range map[string]string{
-		"id,ip,label:zone,var:on\n1,192.0.2.1,a,true":                                 good,
-		"\ufeffFleet\r\n\r\nID;IP;Label.zone;VAR.on\r\n;;;\r\n1;192.0.2.1;a;TRUE\r\n": good,
-		"id,zone\n1,a":    `line 1: unknown column "zone"`,
-		"id\n1\n1":        `line 3: the id "1" is on line 2 too`,
-		"id;var:x\n1;1,5": "reformatted number",
+func TestAListReadsTheSameHoweverItIsSaved(t *testing.T) {
+	const (
+		clean = "id,ip,hostname,label:zone,var:on,var:n\n01,192.0.2.1,k-1,a,true,9007199254740993\n2,,,,,é\n"
+		want  = `[{01 {192.0.2.1 k-1 map[zone:a]} map[n:9007199254740993 on:true]} {2 {  map[]} map[n:"é"]}]`
+	)
+	tabs := strings.ReplaceAll(clean, ",", "\t")
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(tabs) // the text is UTF-8
+	for _, input := range []string{
+		clean, tabs, utf16, "\ufeff" + clean, strings.TrimSpace(clean),
+		"sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
+		"Fleet, March\n\n" + strings.ReplaceAll(clean, "\n", "\n,,,\n"),
+		strings.ReplaceAll(clean, ",", " , "),
+		strings.ReplaceAll(clean, "\n", "\r\n"),
+		strings.ReplaceAll(clean, "\n", "\r"),
+		strings.ReplaceAll(clean, "\n", ",Notes\n"),
+		strings.NewReplacer("id,ip", `"ID","IP"`, "label:", "Label.", "true", "TRUE").Replace(clean),
 	} {
-		servers, err := ParseCSV([]byte(input))
-		if got := fmt.Sprintf("%s %v", servers, err); !strings.Contains(got, want) {
-			t.Errorf("%q gave %s, want %s", input, got, want)
+		if servers, err := ParseCSV([]byte(input)); fmt.Sprintf("%s", servers) != want {
+			t.Errorf("%q gave %s, %v", input, servers, err)
+		}
+	}
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	refusals := map[string]string{
+		"":                       "no row has a column named id",
+		"id\n":                   "no server",
+		"id,var:x\n1,\xe9":       "not UTF-8",
+		"id,zone\n1,a":           `line 1: unknown column "zone"`,
+		"id,ip,IP\n1":            "comes twice",
+		"id\n1\n1":               `line 3: the id "1" is on line 2 too`,
+		"id,ip\n,192.0.2.1":      "line 2: the row has no id",
+		"id,ip\n1,192.0.2":       `"192.0.2"`,
+		"id,ip\n1,192.0.2.1,x":   "column with no name",
+		"id,var:x\n1,a\"b":       "double the quotes",
+		"id,var:x\n1,#N/A":       "formula",
+		"id\n1.0":                "reformatted number",
+		"id,var:x\n1,2\nTotal,2": "line 3: \"Total\" looks like a row of totals",
+	}
+	for _, number := range []string{"1,5", "1,048,576", "1.048,5", "1.2E+15", "−12", "(12)", "12-", "０．７５"} {
+		refusals["id;var:x\n1;"+number] = "reformatted number"
+	}
+	refusals[strings.Repeat("\n", MaxSize+1)] = "the limit is"
+	for input, want := range refusals {
+		if _, err := ParseCSV([]byte(input)); err == nil || !strings.Contains(model.AsError(err).Message, want) {
+			t.Errorf("%.80q gave %v, want %s", input, err, want)
 		}
 	}
 }

@@ -77,6 +77,9 @@ func Parse(format model.Format, content []byte) (Parsed, *Note) {
 		}
 		if first == nil {
 			first = fault
+			if lines := splitLines(text); fault.Line > 0 && strings.Contains(lines[min(fault.Line, len(lines))-1], "\u00a0") {
+				first.Hint = "The line has a no-break space, as text copied from a web page may. Type a plain space there."
+			}
 		}
 	}
 	return Parsed{}, first

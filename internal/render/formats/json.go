@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 )
+
+var commentOrLastComma = regexp.MustCompile(`^invalid character ('/'|'[]}]' looking for beginning)`)
 
 func parseJSON(text []byte) ([]any, *Note) {
 	// Unmarshal checks the whole text, where a Decoder stops after one value.
@@ -17,7 +18,11 @@ func parseJSON(text []byte) ([]any, *Note) {
 		if strings.Contains(fault.Error(), "exceeded max depth") {
 			return nil, tooDeep(line)
 		}
-		return nil, notef(line, "%s", fault)
+		note := notef(line, "%s", fault)
+		if commentOrLastComma.MatchString(note.Message) {
+			note.Hint = "JSON has no comments, and no comma after the last item. If the application allows them, set the file's format to text."
+		}
+		return nil, note
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
@@ -67,18 +72,6 @@ func repeatedJSONKeys(text []byte) (warnings []Note) {
 		}
 	}
 	return warnings
-}
-
-func parseTOML(text []byte) ([]any, *Note) {
-	document := map[string]any{}
-	if err := toml.Unmarshal(text, &document); err != nil {
-		line := 0
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = located.Position()
-		}
-		return nil, notef(line, "%s", withoutValues(strings.TrimPrefix(err.Error(), "toml: ")))
-	}
-	return normalized(document)
 }
 
 // normalized checks a decoder's document for depth, and gives its values the types of Parsed.

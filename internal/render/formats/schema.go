@@ -45,6 +45,9 @@ func CompileSchema(text string) (*Schema, error) {
 	if hasHugeNumber(documents[0]) {
 		return nil, errors.New("it has " + hugeNumber)
 	}
+	if count := subschemas(documents[0]); count > maxSubschemas {
+		return nil, fmt.Errorf("it has %d objects and booleans; the limit is %d", count, maxSubschemas)
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(refusingLoader{})
 	compiler.AssertFormat()

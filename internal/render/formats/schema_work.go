@@ -2,6 +2,8 @@ package formats
 
 import (
 	"encoding/json"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,26 +13,50 @@ import (
 const (
 	// maxSchemaSteps bounds the check of one result. A step is about one subschema applied to one value.
 	maxSchemaSteps = 2_000_000
-	maxNumberSize  = 200
-	hugeNumber     = "a number of more than 200 digits, or with an exponent of more than three"
+	// maxSubschemas bounds a schema, which takes quadratic time to compile.
+	maxSubschemas = 10_000
+	maxNumberSize = 200
+	hugeNumber    = "a number of more than 200 digits, or with an exponent of more than three"
 )
+
+// anyPart reports whether value, or any value within it, passes test.
+func anyPart(value any, test func(part any) bool) bool {
+	var parts iter.Seq[any]
+	switch value := value.(type) {
+	case []any:
+		parts = slices.Values(value)
+	case map[string]any:
+		parts = maps.Values(value)
+	default:
+		return test(value)
+	}
+	for part := range parts {
+		if anyPart(part, test) {
+			return true
+		}
+	}
+	return test(value)
+}
 
 // hasHugeNumber looks for what the validator's exact arithmetic would crash on, or take long over.
 func hasHugeNumber(value any) bool {
-	switch value := value.(type) {
-	case json.Number:
-		_, exponent, _ := strings.Cut(strings.ToLower(string(value)), "e")
-		return len(value) > maxNumberSize || len(strings.TrimLeft(exponent, "+-0")) > 3
-	case []any:
-		return slices.ContainsFunc(value, hasHugeNumber)
-	case map[string]any:
-		for _, element := range value {
-			if hasHugeNumber(element) {
-				return true
-			}
+	return anyPart(value, func(part any) bool {
+		digits, _ := part.(json.Number)
+		_, exponent, _ := strings.Cut(strings.ToLower(string(digits)), "e")
+		return len(digits) > maxNumberSize || len(strings.TrimLeft(exponent, "+-0")) > 3
+	})
+}
+
+// subschemas counts the parts of a schema that may be schemas themselves.
+func subschemas(schema any) (count int) {
+	anyPart(schema, func(part any) bool {
+		switch part.(type) {
+		case bool, map[string]any:
+			count++
 		}
-	}
-	return false
+		return false
+	})
+	return count
 }
 
 // workload counts, before the validator runs, the most work that it can do: it cannot be
@@ -159,21 +185,14 @@ func (w *workload) list(s *jsonschema.Schema, items []any, depth int) {
 }
 
 // sizeOf weighs a value and all within it. Numbers weigh more, as they are compared as fractions.
-func sizeOf(value any) int {
-	size := 1
-	switch value := value.(type) {
-	case string:
-		size += len(value) / 256
-	case json.Number:
-		size = 8
-	case []any:
-		for _, element := range value {
-			size += sizeOf(element)
+func sizeOf(value any) (size int) {
+	anyPart(value, func(part any) bool {
+		text, _ := part.(string)
+		size += 1 + len(text)/256
+		if _, isNumber := part.(json.Number); isNumber {
+			size += 7
 		}
-	case map[string]any:
-		for _, element := range value {
-			size += sizeOf(element)
-		}
-	}
+		return false
+	})
 	return size
 }

@@ -17,8 +17,18 @@ import (
 // maxYAMLValues bounds a file with every alias written out.
 const maxYAMLValues = 1_000_000
 
+// The library refuses two things that YAML 1.2 added: its directive, and JSON's escape for a slash.
+var (
+	yaml12Fault = regexp.MustCompile(`incompatible YAML document|unknown escape character`)
+	asYAML11    = strings.NewReplacer("%YAML 1.2", "%YAML 1.1", `\\`, `\\`, `\/`, "/")
+)
+
 func parseYAML(text []byte) ([]any, *Note) {
 	nodes, err := yamlNodes(text)
+	if err != nil && yaml12Fault.MatchString(err.Error()) {
+		text = []byte(asYAML11.Replace(string(text)))
+		nodes, err = yamlNodes(text)
+	}
 	if err != nil {
 		return nil, yamlSyntaxFault(text, err)
 	}
