@@ -18,7 +18,7 @@ func (c *Center) fleetView(ctx context.Context, tx *store.Tx, app model.AppID) (
 	return fleet.NewView(wanted, c.observer.Presence(app)), nil
 }
 
-// Fleet returns every server's state. Messages about files with secrets are withheld; Server has them.
+// Fleet returns every server's state. What the servers of an app with secrets say is withheld; Server has it.
 func (c *Center) Fleet(ctx context.Context, caller model.Caller, id model.AppID) (model.Fleet, error) {
 	return readApp(ctx, c, caller, id, func(tx *store.Tx, _ model.App) (model.Fleet, error) {
 		view, err := c.fleetView(ctx, tx, id)

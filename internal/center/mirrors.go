@@ -36,6 +36,9 @@ func (c *Center) SetMirror(ctx context.Context, caller model.Caller, id model.Ap
 		if err := require(caller, model.Administrator, model.Everything); err != nil {
 			return err
 		}
+		if len(app.Keys) > 0 {
+			return model.Errorf(model.Conflict, "%s has a key, and a mirror would let anyone read its file without it", id)
+		}
 		if err := c.checkMirror(ch.Tx, id, mirror); err != nil {
 			return err
 		}

@@ -172,6 +172,7 @@ func (ch *change) release(ctx context.Context, app *model.App, candidate candida
 // addRelease gives the candidate the app's next number, and returns it.
 func (ch *change) addRelease(app *model.App, candidate candidate, release model.Release, action string) int {
 	app.LastRelease++
+	app.Confidential = app.Confidential || slices.ContainsFunc(candidate.Content.Variables, isSecret)
 	release.App, release.Number, release.Previous, release.CreatedAt = app.ID, app.LastRelease, app.Live, ch.now
 	release.Origin, release.Content = candidate.origin, ch.PutContent(candidate.Content)
 	store.Releases.Put(ch.Tx, release)

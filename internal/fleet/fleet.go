@@ -16,7 +16,7 @@ import (
 type View struct {
 	Target   *target.Target
 	Presence zksync.Presence
-	// ShowSecrets lets through the hashes and messages that concern files with secrets.
+	// ShowSecrets lets through the hashes and messages of an app with secrets.
 	ShowSecrets bool
 	// byServer has each server's processes, oldest first.
 	byServer map[string][]*zksync.Process

@@ -15,7 +15,7 @@ import (
 const maxText = 4000
 
 // withheld stands in for a message that may quote a secret.
-const withheld = "refused; the message may hold a secret, and needs the right to read secrets"
+const withheld = "(withheld: the server's message may quote a secret, and needs the right to read secrets)"
 
 // Process judges one process's report.
 func (v *View) Process(assignment *target.Assignment, reported *zksync.Process) model.Process {
@@ -32,26 +32,34 @@ func (v *View) Process(assignment *target.Assignment, reported *zksync.Process) 
 		}
 	}
 	slices.Sort(names)
-	// One command or callback may see several files, so a secret in one can show in a message about another.
-	confidential := !v.ShowSecrets && slices.ContainsFunc(names, func(name string) bool { return holdsSecret(assignment, name) })
 	for _, name := range slices.Compact(names) {
 		file := judge(wanted, name, reported.Files[name])
-		if confidential {
-			file.SHA256, file.Output = "", ""
-			if file.Error != "" {
-				file.Error = withheld
-			}
-		}
 		process.State = worse(process.State, file.State)
 		process.Files = append(process.Files, file)
+	}
+	if v.Target.App.Confidential && !v.ShowSecrets {
+		withhold(&process)
 	}
 	return process
 }
 
-func holdsSecret(assignment *target.Assignment, name string) bool {
-	stable, _ := assignment.Stable.File(name)
-	next, _ := assignment.Next.File(name)
-	return stable.Secret || next.Secret
+// withhold takes out whatever may quote a secret. That is every text, whichever file it is about:
+// one command may see several files, and a process remembers releases that are no longer in force.
+func withhold(process *model.Process) {
+	hide := func(text string) string {
+		if text == "" {
+			return ""
+		}
+		return withheld
+	}
+	process.Unhealthy, process.Status = hide(process.Unhealthy), maps.Clone(process.Status)
+	for name, text := range process.Status {
+		process.Status[name] = hide(text)
+	}
+	for i := range process.Files {
+		file := &process.Files[i]
+		file.SHA256, file.Output, file.Error = "", "", hide(file.Error)
+	}
 }
 
 func judge(wanted target.Result, name string, report wire.FileReport) model.ProcessFile {

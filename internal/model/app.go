@@ -26,6 +26,9 @@ type App struct {
 	// Keys are those that servers may present, oldest first. With none the app is open to whoever reaches ZooKeeper.
 	Keys    []AppKey `json:"keys,omitempty"`
 	Mirrors []Mirror `json:"mirrors,omitempty"`
+	// Confidential is set from the first release with a secret until the last key is removed.
+	// Meanwhile anything that the app's processes say may quote one.
+	Confidential bool `json:"confidential,omitempty"`
 	// Deleted hides the app and removes its nodes. Its history stays, and returns if the name is used again.
 	Deleted   bool      `json:"deleted,omitempty"`
 	CreatedAt time.Time `json:"created_at"`

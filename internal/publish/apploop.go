@@ -105,7 +105,7 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 
 // react acts on what the app's processes report.
 func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy bool, err error) {
-	faults := []error{l.door.NoteFailure(ctx, view)}
+	faults := []error{l.door.NoteFailure(ctx, view), l.door.FinishRotation(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), nil)}
 	if pending, _ := view.Admissions(); len(pending) > 0 {
 		if busy = true; l.registrations.Allow() {
 			faults = append(faults, l.door.Register(ctx, l.app))
@@ -115,7 +115,7 @@ func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy
 		busy, faults = true, append(faults, l.door.StepRollout(ctx, l.app))
 	}
 	if sweep {
-		faults = append(faults, l.door.RetireOffline(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), spentExits(view)))
+		faults = append(faults, l.door.RetireOffline(ctx, view), l.tree.RemoveClientNodes(ctx, nil, spentExits(view)))
 	}
 	return busy, errors.Join(faults...)
 }

@@ -1,0 +1,35 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+func init() { routeSets = append(routeSets, appKeyRoutes) }
+
+func appKeyRoutes(a *api) {
+	route(a, "list-keys", "GET A/keys", "List the app's keys, and how many servers present each", a.listAppKeys)
+	route(a, "add-key", "POST A/keys", "Give the app a key, or start rotating to a new one", a.addAppKey,
+		func(operation *huma.Operation) { operation.DefaultStatus = http.StatusCreated })
+	route(a, "remove-key", "DELETE A/keys/{key}", "Remove a key, which locks out the servers that present it", a.removeAppKey)
+}
+
+func (a *api) listAppKeys(ctx context.Context, caller model.Caller, in *AppPath) (*reply[model.AppKeys], error) {
+	return answer(a.center.AppKeys(ctx, caller, in.id()))
+}
+
+func (a *api) addAppKey(ctx context.Context, caller model.Caller, in *AppPath) (*reply[model.NewAppKey], error) {
+	return answer(a.center.AddAppKey(ctx, caller, in.id()))
+}
+
+func (a *api) removeAppKey(ctx context.Context, caller model.Caller, in *struct {
+	AppPath
+	Key string `path:"key" doc:"The key's id."`
+},
+) (*nothing, error) {
+	return nil, a.center.RemoveAppKey(ctx, caller, in.id(), in.Key)
+}

@@ -1,0 +1,29 @@
+package model
+
+import "time"
+
+// MaxAppKeys is the old key and the new one of a rotation.
+const MaxAppKeys = 2
+
+// KeyUse is one of an app's keys, and how many servers have a running process that presents it.
+type KeyUse struct {
+	ID        string    `json:"id"`
+	CreatedAt time.Time `json:"created_at"`
+	Servers   int       `json:"servers"`
+}
+
+// AppKeys says how an app's keys are used.
+type AppKeys struct {
+	// Keys is oldest first. With two, a rotation is under way.
+	Keys []KeyUse `json:"keys"`
+	// Waiting names the servers that hold up the rotation: those that are offline, or still present the old key.
+	Waiting []string `json:"waiting"`
+}
+
+// NewAppKey is a key as it is shown once.
+type NewAppKey struct {
+	ID  string `json:"id"`
+	Key string `json:"key"`
+	// InForce is false if ZooKeeper's ACLs had not followed yet when the call returned.
+	InForce bool `json:"in_force"`
+}
