@@ -17,7 +17,7 @@ func draftRoutes(a *api) {
 	route(a, "discard-draft", "DELETE A/draft", "Discard unreleased changes", a.discardDraft)
 	route(a, "list-files", "GET A/files", "List the draft's files", a.listFiles)
 	route(a, "get-file", "GET A/files/{name}", "Read a file of the draft", a.getFile, binary)
-	route(a, "put-file", "PUT A/files/{name}", "Save a file of the draft", a.putFile, createsOrUpdates, limit(model.MaxFileSize))
+	route(a, "put-file", "PUT A/files/{name}", "Save a file of the draft", a.putFile, createsOrUpdates, limit(model.MaxPackedFileSize))
 	route(a, "delete-file", "DELETE A/files/{name}", "Delete a file of the draft", a.deleteFile)
 	route(a, "get-file-options", "GET A/files/{name}/options", "Show how a file is rendered and checked", a.getFileOptions)
 	route(a, "put-file-options", "PUT A/files/{name}/options", "Replace a file's options", a.putFileOptions)

@@ -2,6 +2,7 @@ package center
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -82,7 +83,7 @@ func (c *Center) PutApp(ctx context.Context, caller model.Caller, id model.AppID
 			ch.recordAs("app.create", "", "")
 		}
 		if edit != nil {
-			if err := ch.editSettings(&app, edit); err != nil {
+			if err := ch.editSettings(ctx, &app, edit); err != nil {
 				return err
 			}
 		}
@@ -92,7 +93,7 @@ func (c *Center) PutApp(ctx context.Context, caller model.Caller, id model.AppID
 	return created, err
 }
 
-func (ch *change) editSettings(app *model.App, edit func(*model.Settings)) error {
+func (ch *change) editSettings(ctx context.Context, app *model.App, edit func(*model.Settings)) error {
 	before, declaredOnly := model.Value(model.Encode(app.Settings)), app.Settings.DeclaredOnly
 	edit(&app.Settings)
 	if strategy := app.Settings.Strategy; strategy != nil && len(strategy.Stages) == 0 {
@@ -112,7 +113,7 @@ func (ch *change) editSettings(app *model.App, edit func(*model.Settings)) error
 		return err
 	}
 	ch.recordAs("app.update", "", "", valueEdit("settings", &before, &after))
-	return app.Settings.Validate()
+	return cmp.Or(app.Settings.Validate(), ch.checkDelivery(ctx, *app))
 }
 
 // DeleteApp removes the app's draft, servers and nodes. Its releases and audit records stay.

@@ -125,7 +125,7 @@ func (ch *change) applyProposal(app model.App, next, live items, proposal *model
 			file.FileOptions = live.files[file.Name].FileOptions
 		}
 		source := model.NewSource(file.Name, file.Content, file.FileOptions)
-		if err := checkSource(source); err != nil {
+		if err := checkSource(app, source); err != nil {
 			return err
 		}
 		ch.PutBlob(source.Content)
@@ -249,6 +249,9 @@ func (p pendingPlan) finish(ctx context.Context) (model.Plan, error) {
 	}
 	effect, err := plan.Compare(ctx, live, p.Set, p.current.Facts())
 	effect.Errors = append(effect.Errors, p.appProblems()...)
+	if err == nil && len(effect.Errors) == 0 {
+		effect.Warnings = append(effect.Warnings, p.deliveryAdvice(ctx)...)
+	}
 	return model.Plan{
 		App: p.current.App.ID, Live: p.current.App.Live, Digest: p.planDigest(), Changes: p.changes, Effect: effect,
 		Changed: !p.changes.Empty() || len(effect.Groups) > 0,

@@ -88,7 +88,7 @@ type FileEdit struct {
 
 // SaveFile saves a file of the draft, even one that does not render.
 func (c *Center) SaveFile(ctx context.Context, caller model.Caller, id model.AppID, edit FileEdit) (saved model.File, created bool, err error) {
-	err = c.writeApp(ctx, request{caller, model.Editor, id, "file.save", edit.Name}, func(ch *change, _ *model.App) error {
+	err = c.writeApp(ctx, request{caller, model.Editor, id, "file.save", edit.Name}, func(ch *change, app *model.App) error {
 		old, missing := findDraftFile(ch.Tx, id, edit.Name)
 		if created = missing != nil; created && edit.KeepContent {
 			return missing
@@ -106,7 +106,7 @@ func (c *Center) SaveFile(ctx context.Context, caller model.Caller, id model.App
 		if saved = source.File; saved.Equal(old) {
 			return nil
 		}
-		if err := cmp.Or(checkSource(source), checkFileCount(store.DraftFiles.Count(ch.Tx, id)+btoi(created))); err != nil {
+		if err := cmp.Or(checkSource(*app, source), checkFileCount(store.DraftFiles.Count(ch.Tx, id)+btoi(created))); err != nil {
 			return err
 		}
 		ch.PutBlob(source.Content)
@@ -124,9 +124,10 @@ func btoi(b bool) int {
 	return 0
 }
 
-func checkSource(source model.Source) error {
-	if len(source.Content) > model.MaxFileSize {
-		return model.Errorf(model.TooLarge, "%.140s has %d bytes; the limit is %d", source.Name, len(source.Content), model.MaxFileSize)
+func checkSource(app model.App, source model.Source) error {
+	if limit := app.Settings.Delivery.MaxFileSize(); len(source.Content) > limit {
+		return model.Errorf(model.TooLarge, "%.140s has %d bytes; the limit is %d, or %d with packed delivery",
+			source.Name, len(source.Content), model.MaxFileSize, model.MaxPackedFileSize)
 	}
 	return cmp.Or(model.CheckFileName(source.Name), render.CheckOptions(source.FileOptions))
 }

@@ -23,6 +23,8 @@ func mirrorProblem(mirror model.Mirror, version *target.Version) *model.Problem 
 		problem.Message = "it differs between servers, so it cannot be mirrored to " + mirror.Path
 	} else if file, _ := version.Shared().File(mirror.File); file.Secret {
 		problem.Message = "it holds a secret, so it cannot be mirrored to " + mirror.Path
+	} else if file.Size > model.MaxFileSize {
+		problem.Message = "it is too large for one node, so it cannot be mirrored to " + mirror.Path
 	} else {
 		return nil
 	}

@@ -21,8 +21,8 @@ type PreviewRequest struct {
 
 // Preview renders and checks one file for one server, with placeholders for secrets.
 func (c *Center) Preview(ctx context.Context, caller model.Caller, id model.AppID, asked PreviewRequest) (model.Preview, error) {
-	return readApp(ctx, c, caller, id, func(tx *store.Tx, _ model.App) (model.Preview, error) {
-		source, err := previewSource(tx, caller, id, asked)
+	return readApp(ctx, c, caller, id, func(tx *store.Tx, app model.App) (model.Preview, error) {
+		source, err := previewSource(tx, caller, app, asked)
 		if err != nil {
 			return model.Preview{}, err
 		}
@@ -52,12 +52,12 @@ func (c *Center) Preview(ctx context.Context, caller model.Caller, id model.AppI
 	})
 }
 
-func previewSource(tx *store.Tx, caller model.Caller, app model.AppID, asked PreviewRequest) (model.Source, error) {
+func previewSource(tx *store.Tx, caller model.Caller, app model.App, asked PreviewRequest) (model.Source, error) {
 	if asked.Unsaved != nil {
 		source := model.NewSource(asked.File, asked.Unsaved.Content, asked.Unsaved.FileOptions)
-		return source, cmp.Or(require(caller, model.Editor, app), checkSource(source))
+		return source, cmp.Or(require(caller, model.Editor, app.ID), checkSource(app, source))
 	}
-	file, err := findDraftFile(tx, app, asked.File)
+	file, err := findDraftFile(tx, app.ID, asked.File)
 	if err != nil {
 		return model.Source{}, err
 	}

@@ -51,6 +51,8 @@ type Mirror struct {
 // Settings are an app's options. They take effect at once, with no release.
 type Settings struct {
 	Description string `json:"description,omitempty"`
+	// Delivery is Plain when empty.
+	Delivery Delivery `json:"delivery,omitempty"`
 	// Strategy is how releases go out unless they name their own stages. Nil means all at once.
 	Strategy *Strategy `json:"strategy,omitempty"`
 	// RetireAfter retires a server that has reported before and then stays offline this long. Zero never does.
@@ -59,8 +61,30 @@ type Settings struct {
 	DeclaredOnly bool `json:"declared_only,omitempty"`
 }
 
+// Delivery says how files are laid out in ZooKeeper.
+type Delivery string
+
+// The deliveries.
+const (
+	// Plain gives each server a whole copy, which any ZooKeeper client can read.
+	Plain Delivery = "plain"
+	// Packed keeps the text that servers share once. Only our client and agent can read it.
+	Packed Delivery = "packed"
+)
+
+// MaxFileSize bounds a template and each server's result.
+func (d Delivery) MaxFileSize() int {
+	if d == Packed {
+		return MaxPackedFileSize
+	}
+	return MaxFileSize
+}
+
 // Validate checks every setting.
 func (s Settings) Validate() error {
+	if s.Delivery != "" && s.Delivery != Plain && s.Delivery != Packed {
+		return Errorf(Invalid, "delivery must be %s or %s", Plain, Packed)
+	}
 	if s.RetireAfter < 0 {
 		return Errorf(Invalid, "retire_after cannot be negative")
 	}

@@ -5,6 +5,8 @@ const (
 	// MaxFileSize bounds a template and each server's result. It leaves room for
 	// the path and the ACL within ZooKeeper's frame of 1,048,575 bytes.
 	MaxFileSize = 1_000_000
+	// MaxPackedFileSize takes its place in an app whose delivery is Packed.
+	MaxPackedFileSize = 16 << 20
 
 	MaxFilesPerApp     = 200
 	MaxServersPerApp   = 20_000

@@ -36,6 +36,7 @@ type appLoop struct {
 	tree          *zksync.Tree
 	registrations *rate.Limiter
 
+	packer    packer
 	published int64
 	nextSweep time.Time
 	lastFault string
@@ -87,7 +88,11 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 		l.tree.Distrust()
 	}
 	if sweep || l.published != view.Target.Revision {
-		if err := l.tree.Publish(ctx, wantedNodes(l.storeID, view.Target)); errors.Is(err, zksync.ErrMirror) {
+		wanted, err := l.packer.wantedNodes(l.storeID, view.Target)
+		if err != nil {
+			return false, err
+		}
+		if err := l.tree.Publish(ctx, wanted); errors.Is(err, zksync.ErrMirror) {
 			l.report(ctx, err) // it must not hold up the app's own servers
 		} else if err != nil {
 			return false, err

@@ -1,18 +1,19 @@
 package publish
 
 import (
-	"sync"
-
 	"github.com/cfgnode/configcenter/internal/target"
 	"github.com/cfgnode/configcenter/internal/zksync"
 )
 
 // wantedNodes lays a target out as nodes. A file's node holds what a server that the center does
 // not know may read, and a server has a child wherever its own result differs from that.
-func wantedNodes(storeID string, t *target.Target) zksync.Wanted {
+func (p *packer) wantedNodes(storeID string, t *target.Target) (zksync.Wanted, error) {
+	p.start(t)
+	shared := t.Live.Shared()
 	wanted := zksync.Wanted{
-		Store: storeID, Revision: t.Revision, Deleted: t.App.Deleted, Released: t.Live != nil || t.Rolling != nil,
-		Files: fileNodes(t), Own: map[string]map[string]zksync.Payload{}, IDs: map[string]string{}, Mirrors: map[string]zksync.Payload{},
+		Store: storeID, Revision: t.Revision, Deleted: t.App.Deleted, Released: t.Live != nil || t.Rolling != nil, Servers: len(t.Servers),
+		Files: p.fileNodes(t, shared), Own: make(map[zksync.Child]zksync.Payload, len(t.Servers)),
+		IDs: map[string]string{}, Mirrors: map[string]zksync.Payload{},
 	}
 	for _, key := range t.App.Keys {
 		wanted.Keys = append(wanted.Keys, key.Identity)
@@ -22,20 +23,19 @@ func wantedNodes(storeID string, t *target.Target) zksync.Wanted {
 			wanted.IDs[token] = assignment.Server.ID
 		}
 		if result := assignment.Wanted(); result.Exists() {
-			wanted.Own[assignment.Server.ID] = ownNodes(result, wanted.Files)
+			p.addOwnNodes(wanted, result, shared)
 		}
 	}
-	shared := t.Live.Shared()
 	for _, mirror := range t.App.Mirrors {
 		if file, found := shared.File(mirror.File); found && !file.Secret {
-			wanted.Mirrors[mirror.Path] = wanted.Files[mirror.File]
+			wanted.Mirrors[mirror.Path] = whole(shared, file)
 		}
 	}
-	return wanted
+	return wanted, p.err
 }
 
 // fileNodes has a node for every file that any server may get.
-func fileNodes(t *target.Target) map[string]zksync.Payload {
+func (p *packer) fileNodes(t *target.Target, shared target.Result) map[string]zksync.Payload {
 	nodes := map[string]zksync.Payload{}
 	add := func(version *target.Version, payload zksync.Payload) {
 		if version != nil {
@@ -54,30 +54,24 @@ func fileNodes(t *target.Target) map[string]zksync.Payload {
 			add(assignment.Stable.Version, zksync.Absent)
 		}
 	}
-	add(t.Live, zksync.Pending)
-	shared := t.Live.Shared()
+	for _, file := range t.Live.Content.Files {
+		nodes[file.Name] = p.varying(t.Live, file.Name)
+	}
 	for _, file := range shared.Files {
-		payload := payloadOf(shared, file.Name)
-		payload.Bytes = sync.OnceValues(payload.Bytes) // it may go out as many temporary children
-		nodes[file.Name] = payload
+		nodes[file.Name] = p.shared(shared, file)
 	}
 	return nodes
 }
 
-func ownNodes(result target.Result, files map[string]zksync.Payload) map[string]zksync.Payload {
-	own := map[string]zksync.Payload{}
-	for name, inherited := range files {
-		if payload := payloadOf(result, name); payload.Hash != inherited.Hash {
-			own[name] = payload
+func (p *packer) addOwnNodes(wanted zksync.Wanted, result, shared target.Result) {
+	for name, inherited := range wanted.Files {
+		child := zksync.Child{File: name, Server: result.Server.ID}
+		file, found := result.File(name)
+		common, _ := shared.File(name)
+		if !found && inherited.Hash != zksync.Absent.Hash {
+			wanted.Own[child] = zksync.Absent
+		} else if found && file.SHA256 != common.SHA256 {
+			wanted.Own[child] = p.own(result, file, shared.Version)
 		}
 	}
-	return own
-}
-
-func payloadOf(result target.Result, name string) zksync.Payload {
-	file, found := result.File(name)
-	if !found {
-		return zksync.Absent
-	}
-	return zksync.Payload{Hash: file.SHA256, Size: file.Size, Bytes: func() ([]byte, error) { return result.Bytes(name) }}
 }

@@ -32,6 +32,9 @@ type Outcome struct {
 type Result struct {
 	Name, SHA256 string
 	Size         int
+	// ValuesSHA256 and ValuesSize describe the wire.Values that make the file in its Frame, if it has one.
+	ValuesSHA256 string
+	ValuesSize   int
 	// Secret is set when the template read a secret.
 	Secret bool
 	// RuleValues holds the value, or its hash, of each key in Unique and then in Same.

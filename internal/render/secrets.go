@@ -25,7 +25,7 @@ func (s *Set) withoutSecrets(f *file, server model.Server, fault *eval.Fault) *e
 	}
 	message := cmp.Or(fault.Function, "the action") + " failed"
 	if fault.Runaway {
-		message = fmt.Sprintf("the template passed the limit of %d bytes or %d steps", model.MaxFileSize, eval.MaxSteps)
+		message = fmt.Sprintf("the template passed the limit of %d bytes or %d steps", s.world.MaxResult, eval.MaxSteps)
 	}
 	return &eval.Fault{Line: fault.Line, Runaway: fault.Runaway, Message: message + "; " + withheld, Hint: "Check that the secret has the type and form that the template expects."}
 }

@@ -28,6 +28,8 @@ type Input struct {
 	Servers []model.Server
 	// Peers and Online answer the functions servers and online. An app that is not a key is an error there.
 	Peers, Online map[model.AppID][]model.Server
+	// Delivery bounds the results' size. For model.Packed, checks also cut each into a Frame and values.
+	Delivery model.Delivery
 }
 
 // Set is a compiled Input. It is immutable and safe for concurrent use.
@@ -44,6 +46,8 @@ type file struct {
 	badOptions error
 	// shared gives the one verdict of a file that is the same for every server; nil for other files.
 	shared func() verdict
+	// splitter is set for other files of a packed app.
+	splitter *splitter
 }
 
 // Compile never fails: a fault in a template or its options surfaces as a problem when the file is checked.
@@ -51,12 +55,15 @@ func Compile(input Input) *Set {
 	world := eval.NewWorld(input.App, eval.NewVariables(input.Variables), eval.ParseSnippets(input.Snippets), input.Servers, input.Peers, input.Online)
 	capacity := min(2*model.MaxServersPerApp, 1+maxRemembered/max(1, len(input.Files)))
 	outcomes, _ := lru.New[serverKey, Outcome](capacity) // it refuses only a capacity below 1
+	world.MaxResult = input.Delivery.MaxFileSize()
 	set := &Set{world: world, outcomes: outcomes}
 	for _, source := range input.Files {
 		f := &file{File: source.File, template: eval.Parse(source)}
 		f.schema, f.badOptions = compileOptions(source.FileOptions)
-		if set.isShared(f) {
+		if !set.differs(eval.UsesOf(world.Snippets, f.template)) {
 			f.shared = sync.OnceValue(func() verdict { return set.judge(f, model.Server{}) })
+		} else if input.Delivery == model.Packed {
+			f.splitter = &splitter{own: eval.OwnPieces(world.Snippets, f.template, set.differs)}
 		}
 		set.files = append(set.files, f)
 	}
@@ -64,13 +71,13 @@ func Compile(input Input) *Set {
 	return set
 }
 
-func (s *Set) isShared(f *file) bool {
-	uses := eval.UsesOf(s.world.Snippets, f.template)
+// differs reports whether what reads uses may come out differently for two servers.
+func (s *Set) differs(uses *eval.Uses) bool {
 	names := sortedKeys[string](uses.OwnVariables.Listed)
 	if uses.OwnVariables.All {
 		names = s.world.Variables.Names()
 	}
-	return !uses.Facts && !slices.ContainsFunc(names, s.world.Variables.Varies)
+	return uses.Facts || slices.ContainsFunc(names, s.world.Variables.Varies)
 }
 
 // Files lists the files by name.

@@ -42,6 +42,7 @@ func (s *Set) judge(f *file, server model.Server) verdict {
 	inspection := inspection{set: s, file: f, server: server, output: output}
 	if v.errors = inspection.check(&v); len(v.errors) == 0 {
 		v.SHA256, v.Size = model.Hash(output.Content), len(output.Content)
+		f.describeValues(&v.Result, output)
 	}
 	return v
 }

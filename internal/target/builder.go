@@ -53,7 +53,7 @@ func (b *Builder) Target(ctx context.Context, tx *store.Tx, id model.AppID) (*Ta
 	}
 	for _, version := range []*Version{cached.target.Live, cached.target.Rolling} {
 		if version != nil {
-			b.sets.Add(string(id)+version.Digest, version.Set)
+			b.sets.Add(version.key, version.Set)
 		}
 	}
 	target, err := b.build(ctx, tx, id)
@@ -158,8 +158,8 @@ func (b *Builder) applyHolds(tx *store.Tx, target *Target) error {
 // Version compiles content, or finds it compiled. release only labels the result.
 func (b *Builder) Version(tx *store.Tx, app model.AppID, release int, content model.Content) (*Version, error) {
 	version := &Version{Release: release, Content: content, Digest: store.Digest(content)}
-	key := string(app) + version.Digest
-	if set, found := b.sets.Get(key); found {
+	version.key = string(app) + " " + string(deliveryOf(tx, app)) + " " + version.Digest
+	if set, found := b.sets.Get(version.key); found {
 		version.Set = set
 		return version, tx.Err()
 	}
@@ -168,14 +168,19 @@ func (b *Builder) Version(tx *store.Tx, app model.AppID, release int, content mo
 		return nil, err
 	}
 	version.Set = render.Compile(input)
-	b.sets.Add(key, version.Set)
+	b.sets.Add(version.key, version.Set)
 	return version, nil
+}
+
+func deliveryOf(tx *store.Tx, id model.AppID) model.Delivery {
+	app, _ := store.Apps.Get(tx, store.Global, string(id))
+	return app.Settings.Delivery
 }
 
 // Input loads content's files and opens its secrets.
 func (b *Builder) Input(tx *store.Tx, app model.AppID, content model.Content) (render.Input, error) {
 	input := render.Input{
-		App: app, Files: tx.Sources(content.Files), Snippets: tx.Sources(content.Snippets),
+		App: app, Delivery: deliveryOf(tx, app), Files: tx.Sources(content.Files), Snippets: tx.Sources(content.Snippets),
 		Variables: slices.Clone(content.Variables), Servers: content.Servers, Peers: content.Peers, Online: content.Online,
 	}
 	for i, variable := range input.Variables {

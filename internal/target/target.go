@@ -7,6 +7,7 @@ import (
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/render"
+	"github.com/cfgnode/configcenter/internal/wire"
 )
 
 // Target is what one app's servers should have. It holds hashes, not bytes, and is never changed.
@@ -30,6 +31,7 @@ type Version struct {
 	Content model.Content
 	Digest  string
 	Set     *render.Set
+	key     string // of Set in the Builder
 }
 
 // Assignment is what one server should have.
@@ -113,9 +115,23 @@ func (r Result) Bytes(name string) ([]byte, error) {
 	file, _ := r.File(name)
 	content, err := r.Version.Set.Render(name, r.Server)
 	if err == nil && model.Hash(content) != file.SHA256 {
-		return nil, model.Errorf(model.Internal, "%s rendered differently for server %s than when it was checked", name, r.Server.ID)
+		return nil, r.unrepeatable(name)
 	}
 	return content, err
+}
+
+// Values renders the server's own part of a packed file again, and confirms that it is what was checked.
+func (r Result) Values(name string) ([][]byte, error) {
+	file, _ := r.File(name)
+	values, err := r.Version.Set.Values(name, r.Server)
+	if err == nil && model.Hash(wire.OwnValues{Values: values}.Encode()) != file.ValuesSHA256 {
+		return nil, r.unrepeatable(name)
+	}
+	return values, err
+}
+
+func (r Result) unrepeatable(name string) error {
+	return model.Errorf(model.Internal, "%s rendered differently for server %s than when it was checked", name, r.Server.ID)
 }
 
 // Shared returns the checked files that are the same for every server, known or not.

@@ -24,15 +24,21 @@ func (t *Tree) write(ctx context.Context, session *zkconn.Session, wanted Wanted
 	if err := t.ensureConfig(ctx, session, wanted); err != nil {
 		return err
 	}
-	final := wire.Manifest{Store: wanted.Store, Center: t.layout.Center, Released: wanted.Released, Files: sortedNames(wanted.Files)}
+	final := wire.Manifest{
+		Store: wanted.Store, Center: t.layout.Center, Released: wanted.Released, Files: sortedNames(wanted.Files), Servers: wanted.Servers,
+	}
 	between := final
 	between.Released = t.manifest.Released && final.Released
 	between.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.manifest.Files, final.Files))))
 
 	difference := t.difference(wanted)
 	if room := t.room(&between); t.size(difference) > room {
+		staged, err := t.staged(wanted, difference)
+		if err != nil {
+			return err
+		}
 		var steps []step
-		for _, s := range t.staged(wanted, difference) {
+		for _, s := range staged {
 			steps = append(steps, t.fitted(s, room)...)
 		}
 		if err := t.commitSteps(ctx, steps, &between); err != nil {
@@ -69,7 +75,7 @@ func sortedNames(files map[string]Payload) []string {
 }
 
 func sameManifest(a, b wire.Manifest) bool {
-	return a.Store == b.Store && a.Center == b.Center && a.Released == b.Released && slices.Equal(a.Files, b.Files)
+	return a.Servers == b.Servers && a.Store == b.Store && a.Center == b.Center && a.Released == b.Released && slices.Equal(a.Files, b.Files)
 }
 
 func (t *Tree) splitFileDeletes(writes []write) (files, rest []write) {

@@ -2,7 +2,6 @@ package zksync
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,25 +29,31 @@ func apart(writes []write) []step {
 
 // nodes returns the data of every wanted node, the manifest and the published mark aside.
 func (t *Tree) nodes(wanted Wanted) map[string]Payload {
-	nodes := map[string]Payload{}
+	nodes := make(map[string]Payload, len(t.known))
 	if wanted.Deleted {
 		return nodes
 	}
-	for _, parent := range []string{string(t.paths), t.paths.Servers(), t.paths.Exits(), t.paths.IDs()} {
+	for _, parent := range []string{string(t.paths), t.paths.Servers(), t.paths.Exits(), t.paths.IDs(), t.paths.Parts()} {
 		nodes[parent] = Literal([]byte{})
 	}
 	for name, payload := range wanted.Files {
 		nodes[t.paths.File(name)] = payload
+		t.addParts(nodes, payload)
 	}
-	for server, files := range wanted.Own {
-		for name, payload := range files {
-			nodes[t.paths.ServerFile(name, server)] = payload
-		}
+	for child, payload := range wanted.Own {
+		nodes[t.paths.ServerFile(child.File, child.Server)] = payload
+		t.addParts(nodes, payload)
 	}
 	for token, id := range wanted.IDs {
 		nodes[t.paths.ID(token)] = Literal([]byte(id))
 	}
 	return nodes
+}
+
+func (t *Tree) addParts(nodes map[string]Payload, payload Payload) {
+	for _, part := range payload.Parts {
+		nodes[t.paths.Part(part.Hash)] = part
+	}
 }
 
 // difference returns the writes that turn the known nodes into the wanted ones. Parents are
@@ -86,7 +91,7 @@ func (t *Tree) fileOf(node string) (name, server string, ok bool) {
 // staged orders a difference that is too large for one transaction, so that each server's files
 // still change together. What it leaves behind, such as temporary children, is invisible to
 // readers and goes with the next difference.
-func (t *Tree) staged(wanted Wanted, difference []write) []step {
+func (t *Tree) staged(wanted Wanted, difference []write) ([]step, error) {
 	var placeholders []write
 	shared := map[string]Payload{}
 	own := map[string]step{}
@@ -109,13 +114,38 @@ func (t *Tree) staged(wanted Wanted, difference []write) []step {
 	}
 	steps := []step{placeholders}
 	for _, server := range slices.Sorted(maps.Keys(own)) {
-		steps = append(steps, t.serverStep(wanted, shared, server, own[server]))
+		moves, err := t.serverStep(wanted, shared, server, own[server])
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, moves)
 	}
 	var last step
 	for _, name := range slices.Sorted(maps.Keys(shared)) {
 		last = append(last, write{t.paths.File(name), shared[name]})
 	}
-	return append(steps, last)
+	steps = append(steps, last)
+	return append(t.missingParts(steps), steps...), nil
+}
+
+// missingParts returns the steps that create the parts which other steps name.
+func (t *Tree) missingParts(steps []step) []step {
+	parts := map[string]Payload{}
+	for _, s := range steps {
+		for _, w := range s {
+			t.addParts(parts, w.payload)
+		}
+	}
+	var writes []write
+	if _, exists := t.known[t.paths.Parts()]; !exists {
+		writes = append(writes, write{t.paths.Parts(), Literal([]byte{})})
+	}
+	for path, part := range parts {
+		if t.known[path].hash != part.Hash {
+			writes = append(writes, write{path, part})
+		}
+	}
+	return apart(writes)
 }
 
 // placeholder is what a new file's node holds until its turn: what readers concluded without it.
@@ -126,31 +156,37 @@ func (t *Tree) placeholder(name string) Payload {
 	return Pending
 }
 
-// serverStep moves one server to its final files ahead of the files' own nodes, by giving it a
-// temporary child of each one that changes. It is empty if the server can move with those nodes.
-func (t *Tree) serverStep(wanted Wanted, shared map[string]Payload, server string, writes step) step {
+// serverStep moves one server to its final files ahead of the files' own nodes. For each of those that
+// changes, the server gets a child that does not depend on it. The step is empty if the server can move with them.
+func (t *Tree) serverStep(wanted Wanted, shared map[string]Payload, server string, writes step) (step, error) {
 	var moves step
+	var ahead bool
 	for _, w := range writes {
-		name := path.Base(path.Dir(w.path))
+		name, _, _ := t.fileOf(w.path)
 		next, changes := shared[name]
-		if w.deletes() && changes {
-			if w.payload = next; t.known[w.path].hash == next.Hash {
-				continue
-			}
+		if !changes {
+			moves = append(moves, w)
 		}
-		moves = append(moves, w)
+		ahead = ahead || !changes || !w.deletes() || t.known[w.path].hash != next.Hash
 	}
-	if len(moves) == 0 {
-		return nil
+	if !ahead {
+		return nil, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(shared)) {
-		child := t.paths.ServerFile(name, server)
-		_, hasChild := t.known[child]
-		if _, wantsChild := wanted.Own[server][name]; !hasChild && !wantsChild {
-			moves = append(moves, write{child, shared[name]})
+		payload, isOwn := wanted.Own[Child{name, server}]
+		if !isOwn {
+			payload = shared[name]
+		} else if payload.Pinned != nil {
+			var err error
+			if payload, err = payload.Pinned(); err != nil {
+				return nil, err
+			}
+		}
+		if child := t.paths.ServerFile(name, server); t.known[child].hash != payload.Hash {
+			moves = append(moves, write{child, payload})
 		}
 	}
-	return moves
+	return moves, nil
 }
 
 // fitted splits a step that no transaction can hold. Its nodes first all say Pending, which

@@ -10,7 +10,14 @@ type Payload struct {
 	Hash  string
 	Size  int
 	Bytes func() ([]byte, error)
+	// Parts are those that the data names.
+	Parts []Payload
+	// Pinned is set for a child that depends on its file's node. It returns the equal that does not.
+	Pinned func() (Payload, error)
 }
+
+// Child names a server's child of a file.
+type Child struct{ File, Server string }
 
 // Literal is the Payload of data that is at hand.
 func Literal(data []byte) Payload {
@@ -30,12 +37,13 @@ type Wanted struct {
 	// Deleted asks for no subtree at all.
 	Deleted  bool
 	Released bool
+	Servers  int
 	// Keys are the digest identities that may read and register. With none, anyone may.
 	Keys []string
 	// Files has the data of each file's node.
 	Files map[string]Payload
-	// Own has, by server and then by file, the children that differ from their file's node.
-	Own map[string]map[string]Payload
+	// Own has the children of the servers whose result differs from their file's node.
+	Own map[Child]Payload
 	// IDs has the assigned ids, by token.
 	IDs map[string]string
 	// Mirrors has the data of nodes outside the root, by path.

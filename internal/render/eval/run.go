@@ -24,6 +24,8 @@ type World struct {
 	Snippets      Snippets
 	servers       []any
 	peers, online map[model.AppID][]any
+	// MaxResult bounds a run's output. Values within a template stay below model.MaxFileSize.
+	MaxResult int
 }
 
 // NewWorld puts each server list in natural id order.
@@ -35,7 +37,7 @@ func NewWorld(app model.AppID, variables *Variables, snippets Snippets, servers 
 		}
 		return converted
 	}
-	return &World{app, variables, snippets, serverList(app, servers, true), foreign(peers), foreign(online)}
+	return &World{app, variables, snippets, serverList(app, servers, true), foreign(peers), foreign(online), model.MaxFileSize}
 }
 
 // Mode says what a run shows.
@@ -56,6 +58,8 @@ type Output struct {
 	Content []byte
 	// Secrets are the secret variables that the run read.
 	Secrets []*Variable
+	// Cuts has the length of Content after each top-level piece of the file.
+	Cuts []int
 	// Spans say, in order, where each piece of Content came from.
 	Spans []Span
 
@@ -126,9 +130,12 @@ func (w *World) Run(file *Template, target model.Server, mode Mode) (output *Out
 			panic(thrown)
 		}
 	}()
-	r.walkList(r.self, file.trees[mainTree].Root)
-	if r.size > model.MaxFileSize {
-		return &r.Output, tooLarge("the result has", r.size)
+	for _, piece := range file.trees[mainTree].Root.Nodes {
+		r.walk(r.self, piece)
+		r.Cuts = append(r.Cuts, len(r.Content))
+	}
+	if r.size > w.MaxResult {
+		return &r.Output, r.resultTooLarge("the result has")
 	}
 	return &r.Output, nil
 }
@@ -155,8 +162,8 @@ func (r *run) spend(steps int) {
 		return
 	}
 	message := fmt.Sprintf("the template takes more than %d steps", MaxSteps)
-	if r.size > model.MaxFileSize {
-		message += fmt.Sprintf(", and its result is past the limit of %d bytes", model.MaxFileSize)
+	if r.size > r.world.MaxResult {
+		message += fmt.Sprintf(", and its result is past the limit of %d bytes", r.world.MaxResult)
 	}
 	panic(&Fault{Message: message, Hint: "Look for a loop that is too long, or one inside another.", Runaway: true})
 }
@@ -177,6 +184,15 @@ func tooLarge(subject string, size int) *Fault {
 	}
 }
 
+func (r *run) resultTooLarge(subject string) *Fault {
+	fault := tooLarge(subject, r.size)
+	fault.Message = fmt.Sprintf("%s %d bytes; the limit is %d", subject, r.size, r.world.MaxResult)
+	if r.size <= model.MaxPackedFileSize {
+		fault.Hint = "Make it shorter, split the file, or set the app's delivery to packed."
+	}
+	return fault
+}
+
 func (r *run) descend() {
 	if r.nesting++; r.nesting > maxNesting {
 		panic(faultf("the template is nested deeper than %d levels", maxNesting))
@@ -185,7 +201,7 @@ func (r *run) descend() {
 
 func write[T string | []byte](r *run, text T, span Span) {
 	r.spend(len(text) / bytesPerStep)
-	if r.size += len(text); r.size > model.MaxFileSize || len(text) == 0 {
+	if r.size += len(text); r.size > r.world.MaxResult || len(text) == 0 {
 		return
 	}
 	span.Start, span.pos = len(r.Content), r.filePos

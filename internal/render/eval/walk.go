@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"text/template/parse"
-
-	"github.com/cfgnode/configcenter/internal/model"
 )
 
 // flow says how a block ended.
@@ -175,8 +173,8 @@ func (r *run) include(name string, dot any) string {
 	}()
 	r.function = ""
 	r.callTemplate(name, dot)
-	if r.size > model.MaxFileSize {
-		panic(tooLarge("the included text has", r.size))
+	if r.size > r.world.MaxResult {
+		panic(r.resultTooLarge("the included text has"))
 	}
 	return string(r.Content)
 }
