@@ -117,11 +117,12 @@ func readServer(columns []column, row []string) (server model.ServerDeclaration,
 		if i >= len(columns) || columns[i].kind == "" {
 			return server, model.Errorf(model.Invalid, "%.80q is in a column with no name: name the column, or quote the cell", cell)
 		}
-		if columns[i].kind == "remarks" {
+		switch {
+		case columns[i].kind == "remarks":
 			continue
-		} else if formulaError.MatchString(cell) {
+		case formulaError.MatchString(cell):
 			return server, model.Errorf(model.Invalid, "%s is a formula's error: mend the formula", cell)
-		} else if cell == "TRUE" || cell == "FALSE" {
+		case cell == "TRUE" || cell == "FALSE":
 			cell = strings.ToLower(cell)
 		}
 		switch name := columns[i].name; columns[i].kind {

@@ -10,8 +10,8 @@ import (
 const quotientPlaces = 16
 
 // fold applies operation from left to right.
-func fold(minArgs, maxArgs int, operation func(a, b decimal.Decimal) decimal.Decimal) function {
-	return fn(minArgs, maxArgs, func(r *run, args []any) any {
+func fold(maxArgs int, operation func(a, b decimal.Decimal) decimal.Decimal) function {
+	return fn(2, maxArgs, func(r *run, args []any) any {
 		result := args[0]
 		for _, next := range args[1:] {
 			result = json.Number(operation(r.decimal(result), r.decimal(next)).String())
@@ -32,17 +32,17 @@ func divisor(n decimal.Decimal) decimal.Decimal {
 }
 
 var numberFunctions = map[string]function{
-	"add":  fold(2, many, decimal.Decimal.Add),
-	"sub":  fold(2, 2, decimal.Decimal.Sub),
-	"mul":  fold(2, many, decimal.Decimal.Mul),
-	"mod":  fold(2, 2, func(a, b decimal.Decimal) decimal.Decimal { return a.Mod(divisor(b)) }),
-	"divf": fold(2, 2, func(a, b decimal.Decimal) decimal.Decimal { return a.DivRound(divisor(b), quotientPlaces) }),
-	"div": fold(2, 2, func(a, b decimal.Decimal) decimal.Decimal {
+	"add":  fold(many, decimal.Decimal.Add),
+	"sub":  fold(2, decimal.Decimal.Sub),
+	"mul":  fold(many, decimal.Decimal.Mul),
+	"mod":  fold(2, func(a, b decimal.Decimal) decimal.Decimal { return a.Mod(divisor(b)) }),
+	"divf": fold(2, func(a, b decimal.Decimal) decimal.Decimal { return a.DivRound(divisor(b), quotientPlaces) }),
+	"div": fold(2, func(a, b decimal.Decimal) decimal.Decimal {
 		quotient, _ := a.QuoRem(divisor(b), 0)
 		return quotient
 	}),
-	"min":   fold(2, many, func(a, b decimal.Decimal) decimal.Decimal { return decimal.Min(a, b) }),
-	"max":   fold(2, many, func(a, b decimal.Decimal) decimal.Decimal { return decimal.Max(a, b) }),
+	"min":   fold(many, func(a, b decimal.Decimal) decimal.Decimal { return decimal.Min(a, b) }),
+	"max":   fold(many, func(a, b decimal.Decimal) decimal.Decimal { return decimal.Max(a, b) }),
 	"add1":  unary(func(n decimal.Decimal) decimal.Decimal { return n.Add(decimal.NewFromInt(1)) }),
 	"int":   unary(func(n decimal.Decimal) decimal.Decimal { return n.Truncate(0) }),
 	"floor": unary(decimal.Decimal.Floor),

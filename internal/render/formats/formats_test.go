@@ -23,6 +23,7 @@ func TestGoodFilesPass(t *testing.T) {
 		{model.Properties, "dsn=pg://db/app?ssl=off&tz=UTC", "dsn", "pg://db/app?ssl=off&tz=UTC", ""},
 		{model.Properties, "a.b = 1,\\\r\n  2\r\n", "a.b", "1,2", ""},
 		{model.Properties, "! c\\\nk\\ \\\n  y : \\ud83d\\ude00${k}\\", "k y", "😀${k}", ""},
+		{model.Properties, "\\\n#a=\\u\nb=1", "b", "1", ""},
 		{model.Properties, "a=caf\xe9", "a", "café", ""},
 		{model.Properties, "\ufeffa=1", "a", "1", "BOM"},
 		{model.YAML, "x: 1\n---\nx: 2\n---\n", "x", "2", ""},

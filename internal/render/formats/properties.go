@@ -15,7 +15,7 @@ func parseProperties(text []byte) ([]any, *Note) {
 	lines := splitLines(text)
 	for i := 0; i < len(lines); i++ {
 		first, part := i+1, strings.TrimLeft(lines[i], propertiesSpace)
-		if part == "" || part[0] == '#' || part[0] == '!' {
+		if part == "" || part == `\` || part[0] == '#' || part[0] == '!' {
 			continue
 		}
 		var line strings.Builder

@@ -61,13 +61,14 @@ func doubleQuoted(text string) string {
 func escapeProperty(text string) string {
 	var out []byte
 	for i, unit := range utf16.Encode([]rune(text)) {
-		if control := strings.IndexRune("\\\n\r\t\f", rune(unit)); control >= 0 {
+		switch control := strings.IndexRune("\\\n\r\t\f", rune(unit)); {
+		case control >= 0:
 			out = append(out, '\\', `\nrtf`[control])
-		} else if unit < ' ' || unit > '~' {
+		case unit < ' ' || unit > '~':
 			out = fmt.Appendf(out, `\u%04x`, unit)
-		} else if i == 0 && strings.ContainsRune(" =:", rune(unit)) {
+		case i == 0 && strings.ContainsRune(" =:", rune(unit)):
 			out = append(out, '\\', byte(unit))
-		} else {
+		default:
 			out = append(out, byte(unit))
 		}
 	}

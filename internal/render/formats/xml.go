@@ -35,11 +35,12 @@ func parseXML(text []byte) ([]any, *Note) {
 		start := decoder.InputOffset()
 		token, err := decoder.Token()
 		line, _ := decoder.InputPos()
-		if errors.Is(err, io.EOF) && len(top.children) == 0 {
+		switch {
+		case errors.Is(err, io.EOF) && len(top.children) == 0:
 			return nil, notef(line, "there is no root element")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return []any{top.children}, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, xmlFault(line, err)
 		}
 		parent := open[len(open)-1]
