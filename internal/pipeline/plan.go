@@ -86,6 +86,9 @@ func planApp(ctx context.Context, client *restclient.Client, source folder.App, 
 	plan.Plan, err = restclient.Call[model.Plan](ctx, client, restclient.Request{
 		Method: http.MethodPost, Path: restclient.Path(source.ID, "plan"), Body: source.Proposal(), Key: key,
 	})
+	if plan.Live >= plan.Rolling {
+		plan.Rolling = 0 // it ended between the two calls
+	}
 	return plan, err
 }
 

@@ -42,7 +42,15 @@ func (r Releaser) Release(ctx context.Context, app model.AppID, request restclie
 
 func (r Releaser) send(ctx context.Context, app model.AppID, request restclient.Request) (Outcome, error) {
 	request.Method = http.MethodPost
+	began := time.Now()
 	receipt, err := restclient.Call[model.Receipt](ctx, r.Client, request)
+	// Plain ZooKeeper readers report nothing, so only the receipt says that they can have the release.
+	awaitsPublishing := func() bool { return err == nil && r.Wait && request.Key != "" && receipt.Progress == model.Publishing }
+	for awaitsPublishing() && time.Since(began) < r.Timeout {
+		r.Progress.Linef("%s: release %d is being written to ZooKeeper", app, receipt.Number)
+		time.Sleep(slowestPoll)
+		receipt, err = restclient.Call[model.Receipt](ctx, r.Client, request)
+	}
 	if model.CodeOf(err) == model.Unavailable {
 		err = fmt.Errorf("%w. The release may have been made: see 'configcenter history %s'", err, app)
 	}
@@ -52,6 +60,8 @@ func (r Releaser) send(ctx context.Context, app model.AppID, request restclient.
 	}
 	if receipt.Progress == model.AwaitingApproval {
 		outcome.Ending, outcome.Detail = ApprovalPending, ""
+	} else if awaitsPublishing() {
+		outcome.Ending = TimedOut
 	}
 	return outcome, err
 }
@@ -59,7 +69,7 @@ func (r Releaser) send(ctx context.Context, app model.AppID, request restclient.
 // follow returns how a release ends. Without Wait it looks once, as a repeated request may have ended long ago.
 func (r Releaser) follow(ctx context.Context, outcome Outcome) (Outcome, error) {
 	switch {
-	case outcome.Ending == Unchanged && (!r.Wait || outcome.Release == 0):
+	case outcome.Ending == TimedOut, outcome.Ending == Unchanged && (!r.Wait || outcome.Release == 0):
 		return outcome, nil
 	case r.Wait:
 		return r.await(ctx, outcome)

@@ -1,0 +1,16 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+func TestEveryHelpTextHasAnExample(t *testing.T) {
+	for queue := []*cobra.Command{rootCommand()}; len(queue) > 0; queue = append(queue[1:], queue[0].Commands()...) {
+		if cmd := queue[0]; !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has the example %q", cmd.CommandPath(), cmd.Example)
+		}
+	}
+}

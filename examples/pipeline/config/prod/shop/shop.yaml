@@ -1,0 +1,2 @@
+instance: {{ .Env }}-{{ .ServerID }}
+workers: {{ .Vars.workers }}

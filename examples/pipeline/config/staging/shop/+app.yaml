@@ -1,0 +1,3 @@
+variables:
+  app:
+    workers: 2
