@@ -49,6 +49,7 @@ type Center struct {
 	targets  *target.Builder
 	changed  notify.Hub
 	refusals refusalBudget
+	attempts attempts
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup

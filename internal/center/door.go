@@ -32,9 +32,12 @@ func (r request) event() model.Event {
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
+// anyone, as a request's role, admits every caller. The use case then decides.
+const anyone model.Role = "anyone"
+
 // require fails unless caller has role on the target.
 func require(caller model.Caller, role model.Role, on model.AppID) error {
-	if caller.Is(role, on) {
+	if role == anyone || caller.Is(role, on) {
 		return nil
 	}
 	return model.Errorf(model.Forbidden, "%s needs the %s role on %.140s", caller.Name, role, on)

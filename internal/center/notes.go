@@ -43,10 +43,14 @@ type refusalBudget struct {
 func (c *Center) note(ctx context.Context, event model.Event) error {
 	defer c.changed.Publish(notesTopic)
 	return c.store.UpdateLocal(context.WithoutCancel(ctx), func(tx *store.Tx) error {
-		key := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), rand.Text()[:8])
-		pendingNotes.Put(tx, key, note{key, event})
+		putNote(tx, event)
 		return nil
 	})
+}
+
+func putNote(tx *store.Tx, event model.Event) {
+	key := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), rand.Text()[:8])
+	pendingNotes.Put(tx, key, note{key, event})
 }
 
 // noteRefusal audits a refused request, within the budget for refusals.
@@ -72,19 +76,18 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// journalNotes moves notes into the journal until ctx ends.
+// journalNotes moves notes and password resets into the journal until ctx ends.
 func (c *Center) journalNotes(ctx context.Context) {
 	noted, unsubscribe := c.changed.Subscribe(notesTopic)
 	defer unsubscribe()
 	for ctx.Err() == nil {
-		var retry <-chan time.Time
-		if err := c.flushNotes(ctx); err != nil {
-			retry = time.After(time.Second)
+		if c.flushNotes(ctx) == nil {
+			_ = c.flushResets(ctx) // like the notes, they are tried again; Health says what is wrong
 		}
 		select {
 		case <-ctx.Done():
 		case <-noted:
-		case <-retry:
+		case <-time.After(resetPoll):
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/model"
@@ -32,6 +31,11 @@ type ticket struct {
 	Epoch string `json:"epoch"`
 }
 
+// EveryRight returns the grants of the first administrator.
+func EveryRight() []model.Grant {
+	return []model.Grant{{Role: model.Administrator, Pattern: model.Everything, Secrets: true}}
+}
+
 // EnsureAdministrator creates the first administrator if there is no user, and returns its password.
 // Otherwise it returns "".
 func (c *Center) EnsureAdministrator(ctx context.Context) (generated string, err error) {
@@ -40,10 +44,11 @@ func (c *Center) EnsureAdministrator(ctx context.Context) (generated string, err
 		if generated = ""; store.Users.Count(ch.Tx, store.Global) > 0 {
 			return nil
 		}
-		generated = strings.ToLower(rand.Text()[:20])
-		grants := []model.Grant{{Role: model.Administrator, Pattern: model.Everything, Secrets: true}}
+		generated = password.Generate()
+		grants := EveryRight()
 		store.Users.Put(ch.Tx, store.User{
-			User: model.User{Name: FirstAdministrator, Grants: grants, CreatedAt: ch.now}, PasswordHash: password.Hash(generated), Epoch: rand.Text(),
+			User:         model.User{Name: FirstAdministrator, Grants: grants, SignIn: model.ByPassword, CreatedAt: ch.now},
+			PasswordHash: password.Hash(generated), Epoch: rand.Text(),
 		})
 		ch.record("", valueEdit("grants", nil, &grants))
 		return nil
@@ -53,17 +58,10 @@ func (c *Center) EnsureAdministrator(ctx context.Context) (generated string, err
 
 // SignIn checks a password, and returns a sealed ticket for TicketCaller.
 func (c *Center) SignIn(ctx context.Context, name, given, address string) (string, error) {
-	user, err := view(ctx, c, func(tx *store.Tx) (store.User, error) {
-		user, _ := store.Users.Get(tx, store.Global, name)
-		return user, nil
-	})
+	user, err := c.checkPassword(ctx, model.FoldUserName(name), given, sourceOf(address))
 	if err != nil {
-		return "", err
-	}
-	if !password.Matches(user.PasswordHash, given) || user.Disabled {
 		// An unknown name is left out, as it may be a password typed into the wrong field.
-		return "", c.Refuse(ctx, model.Caller{Name: user.Name, Address: address}, "user.signin",
-			model.Errorf(model.Unauthenticated, "the name or the password is wrong"))
+		return "", c.Refuse(ctx, model.Caller{Name: user.Name, Address: address}, "user.signin", err)
 	}
 	return c.issueTicket(ctx, user, address)
 }
@@ -72,8 +70,12 @@ func (c *Center) issueTicket(ctx context.Context, user store.User, address strin
 	if err := c.note(ctx, request{caller: model.Caller{Name: user.Name, Address: address}, action: "user.signin"}.event()); err != nil {
 		return "", err
 	}
+	return c.sealTicket(user), nil
+}
+
+func (c *Center) sealTicket(user store.User) string {
 	issued := ticket{store.SignOut{ID: rand.Text(), ExpiresAt: now().Add(SignInLifetime)}, user.Name, user.Epoch}
-	return c.keys.Seal(ticketLabel, model.Encode(issued)), nil
+	return c.keys.Seal(ticketLabel, model.Encode(issued))
 }
 
 // Refuse audits a refusal that was decided before any use case, and returns it.
@@ -102,7 +104,7 @@ func (c *Center) TicketCaller(ctx context.Context, sealed, address string) (mode
 		return model.Caller{}, err
 	}
 	return view(ctx, c, func(tx *store.Tx) (model.Caller, error) {
-		user, found := store.Users.Get(tx, store.Global, held.User)
+		user, found := signingUser(tx, held.User)
 		_, ended := store.SignOuts.Get(tx, store.Global, held.ID)
 		_, endedHere := localSignOuts.Get(tx, held.ID)
 		if !found || user.Disabled || user.Epoch != held.Epoch || ended || endedHere {

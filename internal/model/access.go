@@ -46,6 +46,8 @@ type Caller struct {
 	Name string
 	// Person is the human behind Name. A token's is its owner, so that it is no second person.
 	Person string
+	// Token is the id of the API token that was presented, if one was.
+	Token string
 	// Address is where the request came from.
 	Address string
 	Grants  []Grant

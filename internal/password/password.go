@@ -22,6 +22,9 @@ const (
 // oneAtATime bounds the memory and the cores that a flood of sign-ins can take.
 var oneAtATime sync.Mutex
 
+// Generate returns a random password of 100 bits.
+func Generate() string { return strings.ToLower(rand.Text()[:20]) }
+
 // Hash returns a salted hash to store.
 func Hash(password string) string { return hash(password, rand.Text()) }
 

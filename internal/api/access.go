@@ -1,0 +1,73 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/rest"
+)
+
+func init() { routeSets = append(routeSets, accessRoutes) }
+
+func accessRoutes(a *api) {
+	route(a, "get-caller", "GET /me", "Say who the caller is, and what it may do", a.getCaller)
+	route(a, "change-password", "PUT /me/password", "Change the caller's password, which ends its sign-ins", a.changePassword)
+	route(a, "list-users", "GET /users", "List the users", a.listUsers)
+	route(a, "put-user", "PUT /users/{name}", "Create or change a user", a.putUser, createsOrUpdates)
+	route(a, "delete-user", "DELETE /users/{name}", "Remove a user and its tokens", a.deleteUser)
+	route(a, "list-tokens", "GET /tokens", "List the caller's API tokens, or everyone's for an administrator", a.listTokens)
+	route(a, "create-token", "POST /tokens", "Make an API token, whose secret is shown only now", a.createToken,
+		func(operation *huma.Operation) { operation.DefaultStatus = http.StatusCreated })
+	route(a, "revoke-token", "DELETE /tokens/{id}", "Revoke a token, and those made with it", a.revokeToken)
+}
+
+// UserPath names a user.
+type UserPath struct {
+	Name string `path:"name"`
+}
+
+func (a *api) getCaller(_ context.Context, caller model.Caller, _ *nothing) (*reply[rest.Me], error) {
+	return answer(rest.Me{Name: caller.Name, Person: caller.Person, Grants: caller.Grants}, nil)
+}
+
+func (a *api) changePassword(ctx context.Context, caller model.Caller, in *struct{ Body rest.PasswordChange }) (*nothing, error) {
+	_, err := a.center.ChangePassword(ctx, caller, in.Body.Current, in.Body.New)
+	return nil, err
+}
+
+func (a *api) listUsers(ctx context.Context, caller model.Caller, _ *nothing) (*reply[rest.UserList], error) {
+	users, err := a.center.Users(ctx, caller)
+	return answer(rest.UserList{Users: users}, err)
+}
+
+func (a *api) putUser(ctx context.Context, caller model.Caller, in *struct {
+	UserPath
+	Body model.UserEdit
+},
+) (*statusReply[rest.SavedUser], error) {
+	created, err := a.center.PutUser(ctx, caller, in.Name, in.Body)
+	return &statusReply[rest.SavedUser]{savedStatus(created), rest.SavedUser{Created: created}}, err
+}
+
+func (a *api) deleteUser(ctx context.Context, caller model.Caller, in *UserPath) (*nothing, error) {
+	return nil, a.center.DeleteUser(ctx, caller, in.Name)
+}
+
+func (a *api) listTokens(ctx context.Context, caller model.Caller, _ *nothing) (*reply[rest.TokenList], error) {
+	tokens, err := a.center.Tokens(ctx, caller)
+	return answer(rest.TokenList{Tokens: tokens}, err)
+}
+
+func (a *api) createToken(ctx context.Context, caller model.Caller, in *struct{ Body model.TokenSpec }) (*reply[model.NewToken], error) {
+	return answer(a.center.CreateToken(ctx, caller, in.Body))
+}
+
+func (a *api) revokeToken(ctx context.Context, caller model.Caller, in *struct {
+	ID string `path:"id"`
+},
+) (*nothing, error) {
+	return nil, a.center.RevokeToken(ctx, caller, in.ID)
+}
