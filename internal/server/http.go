@@ -14,6 +14,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/api"
 	"github.com/cfgnode/configcenter/internal/httpauth"
 	"github.com/cfgnode/configcenter/internal/rest"
+	"github.com/cfgnode/configcenter/web"
 )
 
 // shutdownPatience is how long requests under way may take to finish.
@@ -32,6 +33,7 @@ func (s *Server) Router() chi.Router {
 		fmt.Fprintln(w, "ok")
 	})
 	router.Mount(rest.Prefix, api.Handler(s.Center, auth.Caller, s.config.Logger))
+	router.Mount("/", web.Handler(s.Center, auth, s.config.Logger))
 	return router
 }
 

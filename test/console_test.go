@@ -1,0 +1,40 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/browsertest"
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+)
+
+func init() { afterAll = append(afterAll, browsertest.Stop) }
+
+// signedIn returns a tab that shows the overview to the center's first administrator, and that user's password.
+func signedIn(t *testing.T, c *testcenter.Center) (*browsertest.Tab, string) {
+	t.Helper()
+	password, err := c.SetUp(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	tab := browsertest.Open(t, c.URL)
+	tab.SignIn(center.FirstAdministrator, password)
+	return tab, password
+}
+
+func TestConsoleReconnects(t *testing.T) {
+	t.Parallel()
+	c := testcenter.Start(t, "")
+	tab, _ := signedIn(t, c)
+	tab.Await("#apps", "No apps yet")
+	tab.Inspect("overview-empty")
+	c.CreateApp("prod/shop")
+	tab.Await("#apps", "shop")
+
+	c.Stop()
+	tab.Await(".banner", "out of date")
+	c.Restart()
+	c.CreateApp("prod/mail")
+	tab.Await("#apps", "mail")
+	tab.AwaitGone(".banner")
+}

@@ -1,0 +1,72 @@
+// The script of every page. Templates ask for behaviour with data attributes.
+
+import { find, message, onClick, showLocalTimes, toast } from "./dom.js";
+import { enhanceForms, signInAgain } from "./forms.js";
+import { stayLive } from "./live.js";
+
+/**
+ * @param {string} name
+ * @param {string} value
+ */
+function remember(name, value) {
+  document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+
+onClick("[data-language]", (button) => {
+  remember("language", button.dataset.language ?? "");
+  location.reload();
+});
+
+onClick("[data-toggle-theme]", () => {
+  const root = document.documentElement;
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const theme = (root.dataset.theme || preferred) === "dark" ? "light" : "dark";
+  // Back at the system's choice, the console follows the system again.
+  root.dataset.theme = theme === preferred ? "" : theme;
+  remember("theme", root.dataset.theme);
+});
+
+// data-open names a dialog, and data-fill has values for its fields as JSON.
+onClick("[data-open]", (button) => {
+  const dialog = find(`#${button.dataset.open}`, HTMLDialogElement);
+  const form = dialog.querySelector("form");
+  if (form && button.dataset.fill) {
+    form.reset();
+    form.querySelector(".form-result")?.replaceChildren();
+    for (const [name, value] of Object.entries(JSON.parse(button.dataset.fill))) {
+      const field = form.elements.namedItem(name);
+      if (field && "value" in field) field.value = String(value);
+    }
+  }
+  dialog.showModal();
+});
+
+onClick("[data-close]", (button) => button.closest("dialog")?.close());
+onClick("[data-sign-in]", signInAgain);
+
+// data-copy names the element whose text is copied.
+onClick("[data-copy]", async (button) => {
+  const source = find(`#${button.dataset.copy}`, HTMLElement);
+  getSelection()?.selectAllChildren(source);
+  // Plain HTTP has no clipboard API. The text then stays selected.
+  if (!isSecureContext) return;
+  await navigator.clipboard.writeText(source.textContent);
+  toast(message("copied"));
+});
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target instanceof Element && event.target.closest("input, textarea, select, [contenteditable]");
+  const search = document.getElementById("search");
+  if (event.key !== "/" || typing || !search) return;
+  event.preventDefault();
+  search.focus();
+});
+
+for (const field of document.querySelectorAll("input[data-time-zone]")) {
+  field.setAttribute("value", new Intl.DateTimeFormat().resolvedOptions().timeZone);
+}
+
+document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+showLocalTimes(document);
+enhanceForms();
+if (document.body.dataset.socket) stayLive(document.body.dataset.socket);

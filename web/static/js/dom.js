@@ -1,0 +1,98 @@
+// Small helpers over the DOM.
+
+/**
+ * Returns the element that the page's template promises.
+ * @template {Element} T
+ * @param {string} selector
+ * @param {new () => T} type
+ * @param {ParentNode} [root]
+ * @returns {T}
+ */
+export function find(selector, type, root = document) {
+  const element = root.querySelector(selector);
+  if (!(element instanceof type)) throw new Error(`the page has no ${selector}`);
+  return element;
+}
+
+/**
+ * Handles clicks on matching elements, those that arrive later too.
+ * @param {string} selector
+ * @param {(element: HTMLElement) => unknown} handle
+ */
+export function onClick(selector, handle) {
+  document.addEventListener("click", ({ target }) => {
+    const element = target instanceof Element ? target.closest(selector) : null;
+    if (element instanceof HTMLElement) handle(element);
+  });
+}
+
+/**
+ * Parses markup that the center rendered.
+ * @param {string} html
+ */
+export function parse(html) {
+  const { body } = new DOMParser().parseFromString(html, "text/html");
+  showLocalTimes(body);
+  return body;
+}
+
+// Swedish writes dates as ISO 8601 does, which reads the same in every language.
+const localTime = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
+
+/** @param {ParentNode} root */
+export function showLocalTimes(root) {
+  for (const time of root.querySelectorAll("time")) {
+    time.textContent = localTime.format(new Date(time.dateTime));
+  }
+}
+
+/**
+ * Makes shown equal to wanted in place, so that focus, selection, typed text and
+ * opened details survive. Elements whose ids differ are replaced, never reused.
+ * @param {Node} shown
+ * @param {Node} wanted
+ */
+export function morph(shown, wanted) {
+  if (shown.isEqualNode(wanted)) return;
+  if (!(shown instanceof Element && wanted instanceof Element) || !sameIdentity(shown, wanted)) {
+    shown.parentNode?.replaceChild(wanted, shown);
+    return;
+  }
+  for (const name of shown.getAttributeNames()) {
+    if (name !== "open" && !wanted.hasAttribute(name)) shown.removeAttribute(name);
+  }
+  for (const { name, value } of wanted.attributes) {
+    if (name !== "open" && shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  }
+  if (shown.matches(".form-result")) return;
+  const before = Array.from(shown.childNodes);
+  const after = Array.from(wanted.childNodes);
+  after.forEach((child, i) => (before[i] ? morph(before[i], child) : shown.append(child)));
+  for (const child of before.slice(after.length)) child.remove();
+}
+
+/**
+ * @param {Element} a
+ * @param {Element} b
+ */
+function sameIdentity(a, b) {
+  return a.nodeName === b.nodeName && ["id", "action"].every((name) => a.getAttribute(name) === b.getAttribute(name));
+}
+
+/**
+ * Returns a translated text that the page carries for scripts.
+ * @param {"copied" | "unreachable"} name
+ */
+export function message(name) {
+  return document.body.dataset[name] ?? name;
+}
+
+let toastTimer = 0;
+
+/** @param {string} text */
+export function toast(text) {
+  const box = find("#toast", HTMLElement);
+  box.textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => box.replaceChildren(), 6000);
+}

@@ -1,0 +1,93 @@
+// Keeps elements marked data-live up to date. The socket only says "read again": the page
+// then fetches itself, one request at a time, so a slow browser is never sent a backlog.
+
+import { find, morph, parse } from "./dom.js";
+
+const refreshGap = 300;
+const longestRetry = 5000;
+// The center sends something at least every 10 s.
+const longestSilence = 25_000;
+
+let wanted = false;
+let refreshing = false;
+
+/** @param {"live" | "stale" | "signed-out"} state */
+function showLink(state) {
+  document.body.dataset.link = state;
+}
+
+/**
+ * Replaces the live regions with those of the page at url.
+ * @param {string} url
+ */
+export async function refreshFrom(url) {
+  const response = await fetch(url, { headers: { "X-Console": "live" } });
+  if (response.status === 401) showLink("signed-out");
+  if (!response.ok) return false;
+  for (const region of parse(await response.text()).querySelectorAll("[data-live]")) {
+    const shown = document.getElementById(region.id);
+    if (shown) morph(shown, region);
+  }
+  return true;
+}
+
+/** @param {() => boolean} connected */
+async function refresh(connected) {
+  wanted = true;
+  if (refreshing) return;
+  refreshing = true;
+  // A page with nothing live of its own, such as a plan under review, only refreshes its frame.
+  const url = document.querySelector("main [data-live]:not([data-live=manual])") ? location.href : document.body.dataset.frame;
+  while (url && wanted && !document.hidden && connected()) {
+    wanted = false;
+    const started = performance.now();
+    const fresh = await refreshFrom(url).catch(() => false);
+    if (connected()) showLink(fresh ? "live" : "stale");
+    wanted ||= !fresh;
+    // Waiting as long as the refresh took leaves a busy center or browser half its time.
+    const pause = fresh ? Math.max(refreshGap, performance.now() - started) : longestRetry;
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+  refreshing = false;
+}
+
+/** @param {string} path */
+export function stayLive(path) {
+  /** @type {WebSocket | undefined} */
+  let socket;
+  let timer = 0;
+  let retry = refreshGap;
+  const connected = () => socket?.readyState === WebSocket.OPEN;
+
+  /** @param {() => void} step @param {number} delay */
+  function schedule(step, delay) {
+    clearTimeout(timer);
+    timer = setTimeout(step, delay);
+  }
+
+  function connect() {
+    const opened = new WebSocket(location.origin.replace(/^http/, "ws") + path);
+    socket = opened;
+    schedule(lost, longestSilence);
+    opened.addEventListener("message", ({ data }) => {
+      if (socket !== opened) return;
+      retry = refreshGap;
+      schedule(lost, longestSilence);
+      if (data === "changed") void refresh(connected);
+    });
+    opened.addEventListener("close", ({ code }) => socket === opened && lost(code));
+  }
+
+  function lost(code = 0) {
+    socket?.close();
+    socket = undefined;
+    showLink(code === 4401 ? "signed-out" : "stale");
+    retry = code === 4401 ? longestRetry : Math.min(2 * retry, longestRetry);
+    schedule(connect, retry);
+  }
+
+  document.addEventListener("visibilitychange", () => wanted && refresh(connected));
+  document.addEventListener("signed-in", () => socket ?? connect());
+  find("#link", HTMLElement).hidden = false;
+  connect();
+}
