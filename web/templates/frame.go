@@ -62,7 +62,7 @@ var tabs = []link{
 	{ID: "files", Path: "/files"},
 	{ID: "variables", Path: "/variables"},
 	{ID: "servers", Path: "/servers"},
-	{ID: "release", Path: "/release"},
+	{ID: "release", Path: "/release", Role: model.Editor},
 	{ID: "history", Path: "/releases"},
 	{ID: "connect", Path: "/connect"},
 }

@@ -724,7 +724,7 @@ func appHeader(page Page, app *model.AppSummary) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if app.Unreleased && page.Tab != "release" {
+		if app.Unreleased && page.Tab != "release" && may(ctx, model.Editor) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 55, "<a class=\"button primary compact push\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

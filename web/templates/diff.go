@@ -1,0 +1,94 @@
+package templates
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxDiffRows bounds one file's diff on a page.
+const maxDiffRows = 3000
+
+// diffLine is one side of a row. A Number of 0 means that the side has no line.
+type diffLine struct {
+	Number int
+	Text   string
+	// From and To bound the part of Text that differs from the other side.
+	From, To int
+	// Unended is set for a last line with no line end.
+	Unended bool
+}
+
+// diffRow is two lines side by side, or with Gap the place of lines left out.
+type diffRow struct {
+	Left, Right  diffLine
+	Changed, Gap bool
+}
+
+// sideBySide lays out a unified diff.
+func sideBySide(unified string) []diffRow {
+	var rows []diffRow
+	var left, right int // the next line's number on each side
+	var unpaired int    // the first row whose removed line has no added line beside it
+	var last *diffLine
+	_, hunks, _ := strings.Cut("\n"+unified, "\n@@")
+	for line := range strings.Lines("@@" + hunks) {
+		text := strings.TrimSuffix(line[1:], "\n")
+		switch line[0] {
+		case '@':
+			before, after, _ := strings.Cut(text, "+")
+			left, right = leadingNumber(strings.TrimPrefix(before, "@ -")), leadingNumber(after)
+			if len(rows) > 0 || left > 1 {
+				rows = append(rows, diffRow{Gap: true})
+			}
+			unpaired = len(rows)
+		case ' ':
+			rows = append(rows, diffRow{Left: diffLine{Number: left, Text: text}, Right: diffLine{Number: right, Text: text}})
+			left, right, unpaired, last = left+1, right+1, len(rows), nil
+		case '-':
+			rows = append(rows, diffRow{Changed: true, Left: diffLine{Number: left, Text: text}})
+			left, last = left+1, &rows[len(rows)-1].Left
+		case '+':
+			if unpaired == len(rows) {
+				rows = append(rows, diffRow{Changed: true})
+			}
+			row := &rows[unpaired]
+			row.Right = diffLine{Number: right, Text: text}
+			row.markDifference()
+			right, unpaired, last = right+1, unpaired+1, &row.Right
+		case '\\':
+			if last != nil {
+				last.Unended = true
+			}
+		}
+	}
+	return rows
+}
+
+func leadingNumber(text string) (number int) {
+	_, _ = fmt.Sscanf(text, "%d", &number) // an empty diff has none
+	return max(number, 1)
+}
+
+// markDifference marks what lies between the common start and the common end of both sides.
+func (r *diffRow) markDifference() {
+	if r.Left.Number == 0 {
+		return
+	}
+	left, right := []rune(r.Left.Text), []rune(r.Right.Text)
+	shorter, start, end := min(len(left), len(right)), 0, 0
+	for start < shorter && left[start] == right[start] {
+		start++
+	}
+	for start+end < shorter && left[len(left)-1-end] == right[len(right)-1-end] {
+		end++
+	}
+	from, tail := len(string(left[:start])), len(string(left[len(left)-end:]))
+	r.Left.From, r.Left.To = from, len(r.Left.Text)-tail
+	r.Right.From, r.Right.To = from, len(r.Right.Text)-tail
+}
+
+// invisibles spells out what would otherwise make a change look like none.
+var invisibles = strings.NewReplacer("\r", "␍", "\ufeff", "<BOM>", "\x00", "␀")
+
+// plain is text with no carriage return, which markup would take for a line break.
+func plain(text string) string { return strings.ReplaceAll(text, "\r", "") }
