@@ -21,6 +21,7 @@ func init() { commands = append(commands, serveCommand) }
 func serveCommand() *cobra.Command {
 	var config server.Config
 	var zookeeper zookeeperFlags
+	var access accessFlags
 	var withDemo bool
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -39,6 +40,9 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			config.ZooKeeper, config.AdminToken = zookeeper.address, os.Getenv("CONFIGCENTER_ADMIN_TOKEN")
+			if err := access.apply(&config); err != nil {
+				return err
+			}
 			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			return serve(cmd.Context(), config, withDemo, cmd.OutOrStdout())
 		},
@@ -50,6 +54,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.ZooKeeperListen, "zookeeper-listen", "127.0.0.1:2181", "the `ADDRESS` of the embedded ZooKeeper")
 	flags.BoolVar(&withDemo, "demo", false, "create a sample app, and run a few servers that use it")
 	zookeeper.register(flags)
+	access.register(flags)
 	return cmd
 }
 

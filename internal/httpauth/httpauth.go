@@ -4,9 +4,15 @@ package httpauth
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"log/slog"
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/time/rate"
 
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/model"
@@ -20,17 +26,22 @@ type Config struct {
 	AdminToken string
 	// TrustedProxies are believed about whom they forward, in X-Forwarded-For.
 	TrustedProxies []netip.Prefix
+	OIDC           OIDCConfig
+	Logger         *slog.Logger
 }
 
 // Authenticator is safe for concurrent use.
 type Authenticator struct {
-	center *center.Center
-	config Config
+	center   *center.Center
+	config   Config
+	provider atomic.Pointer[oidc.Provider]
+	// noisy keeps failures that a stranger can cause from filling the log.
+	noisy rate.Sometimes
 }
 
 // New returns an Authenticator for one center.
 func New(c *center.Center, config Config) *Authenticator {
-	return &Authenticator{center: c, config: config}
+	return &Authenticator{center: c, config: config, noisy: rate.Sometimes{Interval: time.Second}}
 }
 
 // Caller returns who sent r, by its Bearer token or else its cookie, with the rights that they have now.

@@ -22,7 +22,9 @@ const shutdownPatience = 5 * time.Second
 
 // Router returns every route of the center.
 func (s *Server) Router() chi.Router {
-	auth := httpauth.New(s.Center, httpauth.Config{AdminToken: s.config.AdminToken})
+	auth := httpauth.New(s.Center, httpauth.Config{
+		AdminToken: s.config.AdminToken, TrustedProxies: s.config.TrustedProxies, OIDC: s.config.OIDC, Logger: s.config.Logger,
+	})
 	router := chi.NewRouter()
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.Get("/readyz", func(w http.ResponseWriter, _ *http.Request) {

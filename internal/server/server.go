@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 
 	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/httpauth"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/publish"
 	"github.com/cfgnode/configcenter/internal/store"
@@ -32,7 +34,10 @@ type Config struct {
 	ZooKeeperTLS    *tls.Config
 	// AdminToken, if set, is accepted as an administrator's API token.
 	AdminToken string
-	Logger     *slog.Logger
+	// TrustedProxies are believed about whom they forward.
+	TrustedProxies []netip.Prefix
+	OIDC           httpauth.OIDCConfig
+	Logger         *slog.Logger
 }
 
 // Server is a running center.
