@@ -107,7 +107,7 @@ func (e Export) JSONLines(ctx context.Context, w io.Writer) error {
 		closing.Whole, closing.Head = true, sealed
 	}
 	encoded := model.Encode(closing)
-	_, err = fmt.Fprintf(w, `{"end":%s,"seal":%q}`+"\n", encoded, e.Keys.Seal(endLabel, encoded))
+	_, err = fmt.Fprintf(w, `{"end":%s,"seal":%q}`+"\n", encoded, e.Keys.Vouch(endLabel, encoded))
 	return err
 }
 

@@ -21,7 +21,7 @@ type head struct {
 }
 
 func unseal[T any](keys *keyring.Keyring, label, sealed string) (value T, valid bool) {
-	opened, err := keys.Open(label, sealed)
+	opened, err := keys.OpenVouched(label, sealed)
 	return value, err == nil && json.Unmarshal(opened, &value) == nil
 }
 
@@ -48,7 +48,7 @@ func NextSeal(ctx context.Context, tx *sqlx.Tx, keys *keyring.Keyring, records [
 	for _, record := range records {
 		last = last.next(string(record))
 	}
-	return keys.Seal(headLabel, model.Encode(head{last.ID, last.Hash, before.Lost})), nil
+	return keys.Vouch(headLabel, model.Encode(head{last.ID, last.Hash, before.Lost})), nil
 }
 
 // PutSeal stores what NextSeal returned, in the transaction that appends its records.

@@ -3,6 +3,7 @@
 package center
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -69,7 +70,7 @@ func Start(ctx context.Context, config Config) (*Center, error) {
 	c.replica, err = replica.New(ctx, replica.Config{
 		ID: c.id, Store: c.store, Conn: c.conn, Layout: c.layout, Logger: c.log, Applied: c.applied,
 	})
-	if err = errors.Join(err, c.trackApps(ctx)); err != nil {
+	if err = errors.Join(err, c.trackApps(ctx), c.followClusterKey(ctx)); err != nil {
 		return nil, err
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -94,6 +95,11 @@ func (c *Center) applied(entry *store.Entry) {
 	if slices.ContainsFunc(entry.Rows, func(row store.Row) bool { return row.Table == store.Apps.Name() }) {
 		if err := c.trackApps(context.Background()); err != nil {
 			c.log.Error("could not list the apps", "error", err)
+		}
+	}
+	if slices.ContainsFunc(entry.Rows, func(row store.Row) bool { return row.Table == store.Secrets.Name() }) {
+		if err := c.followClusterKey(context.Background()); err != nil {
+			c.log.Error("could not find which secret key is in use", "error", err)
 		}
 	}
 	topics := map[string]bool{entryTopic: true}
@@ -134,7 +140,7 @@ func (c *Center) Subscribe(app model.AppID) (<-chan struct{}, func()) {
 // Health says how this center stands with ZooKeeper.
 func (c *Center) Health() model.Health {
 	health := model.Health{ZooKeeper: c.address, Connected: c.conn.Connected(), Writable: true}
-	if err := c.replica.Err(); err != nil {
+	if err := cmp.Or(c.replica.Err(), c.checkClusterKey()); err != nil {
 		health.Writable, health.Reason = false, model.AsError(err).Message
 	}
 	return health

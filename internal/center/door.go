@@ -108,6 +108,9 @@ func (c *Center) write(ctx context.Context, r request, decide func(*change) erro
 	err := require(r.caller, r.role, r.on)
 	if err == nil {
 		err = c.replica.Commit(ctx, func(tx *store.Tx) error {
+			if err := c.checkClusterKey(); err != nil {
+				return err
+			}
 			if err := decide(&change{Tx: tx, request: r, center: c, now: now()}); err != nil {
 				return err
 			}

@@ -1,65 +1,164 @@
-// Package keyring holds the cluster key that centers share, and derives from it their
-// ZooKeeper identity and the keys that protect secrets and sign-ins.
+// Package keyring holds the cluster key that centers share. Its identity, from which their
+// ZooKeeper credential derives, never changes. Its secret keys, which protect secrets and
+// sign-ins, can be rotated.
 package keyring
 
 import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
+	"sync"
+	"time"
 )
 
-const keySize = 32
+// rereadEvery is how soon a running center notices that its key file has changed.
+const rereadEvery = time.Second
 
-// Keyring is the cluster key.
-type Keyring struct{ key []byte }
+// Keyring follows a key file. It is safe for concurrent use.
+type Keyring struct {
+	path     string
+	identity key
 
-// Load reads the key file.
+	mu      sync.Mutex
+	held    contents
+	readAt  time.Time
+	current string
+}
+
+// Load reads the key file. It seals with the oldest secret key until Use names another.
 func Load(path string) (*Keyring, error) {
-	text, err := os.ReadFile(path)
+	held, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != keySize {
-		return nil, fmt.Errorf("%s is not a cluster key: it must hold %d hex digits", path, 2*keySize)
-	}
-	return &Keyring{key}, nil
+	return &Keyring{path: path, identity: held.identity, held: held, readAt: time.Now(), current: held.secrets[0].id()}, nil
 }
 
-// Create writes a new key file, and never replaces one.
-func Create(path string) (*Keyring, error) {
-	key := make([]byte, keySize)
-	rand.Read(key) //nolint:errcheck // it never fails
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// reread keeps the keys that it has if the file is unusable. The caller holds mu.
+func (k *Keyring) reread() error {
+	held, err := readFile(k.path)
+	if k.readAt = time.Now(); err == nil && held.identity != k.identity {
+		err = fmt.Errorf("%s now holds the key of another cluster", k.path)
+	}
+	if err == nil {
+		k.held = held
+	}
+	return err
+}
+
+func lacks(path, id string) error {
+	return fmt.Errorf("%s lacks the secret key %.16s; copy the key file from a center that has it", path, id)
+}
+
+// find returns the secret key with an id, or with "" the current one. With an error it returns the newest.
+func (k *Keyring) find(id string) (key, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if time.Since(k.readAt) >= rereadEvery {
+		_ = k.reread() // a file that is being copied is read next time
+	}
+	if id == "" {
+		id = k.current
+	}
+	if i := k.held.index(id); i >= 0 {
+		return k.held.secrets[i], nil
+	}
+	return k.held.secrets[len(k.held.secrets)-1], lacks(k.path, id)
+}
+
+// Use makes a secret key the current one, whether or not the file has it yet.
+func (k *Keyring) Use(id string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.current = id
+}
+
+// Current returns the id of the current key. While the file lacks that key it fails,
+// and nothing that is to be kept may be sealed.
+func (k *Keyring) Current() (id string, err error) {
+	current, err := k.find("")
+	return current.id(), err
+}
+
+// IDs reads the file again, and returns the ids of its secret keys, oldest first.
+func (k *Keyring) IDs() (ids []string, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	err = k.reread()
+	for _, secret := range k.held.secrets {
+		ids = append(ids, secret.id())
+	}
+	return ids, err
+}
+
+// Credential is the digest credential with which centers use ZooKeeper.
+func (k *Keyring) Credential() string {
+	return "center:" + hex.EncodeToString(k.identity.mac("zookeeper", nil))
+}
+
+// Name returns a name for a confidential value that reveals nothing of it. It changes with the
+// current key, so that an old key cannot test guesses at a new value.
+func (k *Keyring) Name(value []byte) string {
+	current, _ := k.find("")
+	return hex.EncodeToString(current.mac("name", value)[:16])
+}
+
+// Seal encrypts value with the current key. Only Open with the same label reads it.
+func (k *Keyring) Seal(label string, value []byte) string {
+	current, _ := k.find("")
+	return current.seal(label, value)
+}
+
+// SealWith is Seal with the key that has an id.
+func (k *Keyring) SealWith(id, label string, value []byte) (string, error) {
+	chosen, err := k.find(id)
+	if err != nil {
+		return "", err
+	}
+	return chosen.seal(label, value), nil
+}
+
+// Open decrypts what Seal made with any key that the file still holds.
+func (k *Keyring) Open(label, sealed string) ([]byte, error) {
+	chosen, err := k.find(SealedWith(sealed))
 	if err != nil {
 		return nil, err
 	}
-	_, err = fmt.Fprintf(file, "%x\n", key)
-	return &Keyring{key}, errors.Join(err, file.Sync(), file.Close())
+	return chosen.open(label, sealed)
 }
 
-func (k *Keyring) mac(purpose string, data []byte) []byte {
-	mac := hmac.New(sha256.New, k.key)
+// SealedWith returns the id of the key that sealed a value.
+func SealedWith(sealed string) string {
+	id, _, _ := strings.Cut(sealed, ".")
+	return id
+}
+
+// Vouch is Seal with the identity, for proofs that hide nothing and must outlast every rotation.
+func (k *Keyring) Vouch(label string, value []byte) string { return k.identity.seal(label, value) }
+
+// OpenVouched returns what Vouch was given.
+func (k *Keyring) OpenVouched(label, sealed string) ([]byte, error) {
+	return k.identity.open(label, sealed)
+}
+
+type key [32]byte
+
+func (k key) mac(purpose string, data []byte) []byte {
+	mac := hmac.New(sha256.New, k[:])
 	mac.Write([]byte(purpose + "\x00"))
 	mac.Write(data)
 	return mac.Sum(nil)
 }
 
-// Credential is the digest credential with which centers use ZooKeeper.
-func (k *Keyring) Credential() string { return "center:" + hex.EncodeToString(k.mac("zookeeper", nil)) }
+func (k key) id() string { return hex.EncodeToString(k.mac("id", nil)[:4]) }
 
-// Name returns a stable name for a confidential value that reveals nothing of it.
-func (k *Keyring) Name(value []byte) string { return hex.EncodeToString(k.mac("name", value)[:16]) }
-
-func (k *Keyring) cipher() cipher.AEAD {
+func (k key) cipher() cipher.AEAD {
 	block, err := aes.NewCipher(k.mac("seal", nil))
 	if err != nil {
 		panic(err) // the key's size is fixed
@@ -71,20 +170,20 @@ func (k *Keyring) cipher() cipher.AEAD {
 	return aead
 }
 
-// Seal encrypts value. Only Open with the same label reads it.
-func (k *Keyring) Seal(label string, value []byte) string {
-	return base64.RawURLEncoding.EncodeToString(k.cipher().Seal(nil, nil, value, []byte(label)))
+func (k key) seal(label string, value []byte) string {
+	return k.id() + "." + base64.RawURLEncoding.EncodeToString(k.cipher().Seal(nil, nil, value, []byte(label)))
 }
 
-// Open decrypts what Seal made.
-func (k *Keyring) Open(label, sealed string) ([]byte, error) {
-	encrypted, err := base64.RawURLEncoding.DecodeString(sealed)
+var errNotOurs = errors.New("the cluster key does not open this value")
+
+func (k key) open(label, sealed string) ([]byte, error) {
+	encrypted, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(sealed, k.id()+"."))
 	if err != nil {
-		return nil, err
+		return nil, errNotOurs
 	}
 	value, err := k.cipher().Open(nil, nil, encrypted, []byte(label))
 	if err != nil {
-		return nil, errors.New("the cluster key does not open this value")
+		return nil, errNotOurs
 	}
 	return value, nil
 }

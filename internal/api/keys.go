@@ -9,13 +9,14 @@ import (
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
-func init() { routeSets = append(routeSets, appKeyRoutes) }
+func init() { routeSets = append(routeSets, keyRoutes) }
 
-func appKeyRoutes(a *api) {
+func keyRoutes(a *api) {
 	route(a, "list-keys", "GET A/keys", "List the app's keys, and how many servers present each", a.listAppKeys)
 	route(a, "add-key", "POST A/keys", "Give the app a key, or start rotating to a new one", a.addAppKey,
 		func(operation *huma.Operation) { operation.DefaultStatus = http.StatusCreated })
 	route(a, "remove-key", "DELETE A/keys/{key}", "Remove a key, which locks out the servers that present it", a.removeAppKey)
+	route(a, "rotate-cluster-key", "POST /cluster-key/rotate", "Seal every secret with the newest key in the key file", a.rotateClusterKey)
 }
 
 func (a *api) listAppKeys(ctx context.Context, caller model.Caller, in *AppPath) (*reply[model.AppKeys], error) {
@@ -32,4 +33,8 @@ func (a *api) removeAppKey(ctx context.Context, caller model.Caller, in *struct 
 },
 ) (*nothing, error) {
 	return nil, a.center.RemoveAppKey(ctx, caller, in.id(), in.Key)
+}
+
+func (a *api) rotateClusterKey(ctx context.Context, caller model.Caller, _ *nothing) (*reply[model.KeyRotation], error) {
+	return answer(a.center.RotateClusterKey(ctx, caller))
 }

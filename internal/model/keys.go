@@ -27,3 +27,11 @@ type NewAppKey struct {
 	// InForce is false if ZooKeeper's ACLs had not followed yet when the call returned.
 	InForce bool `json:"in_force"`
 }
+
+// KeyRotation is the outcome of rotating the cluster's secret key. From and To are ids of keys.
+type KeyRotation struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Secrets counts the values that were sealed anew, those of old releases and of webhooks too.
+	Secrets int `json:"secrets"`
+}

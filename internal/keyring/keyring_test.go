@@ -1,0 +1,78 @@
+package keyring_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/keyring"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func opens(keys *keyring.Keyring, label, sealed string) bool {
+	value, err := keys.Open(label, sealed)
+	return err == nil && string(value) == "value"
+}
+
+func TestRotationKeepsOnlyTheIdentity(t *testing.T) {
+	path, value := filepath.Join(t.TempDir(), "key"), []byte("value")
+	first := must(keyring.Create(path))
+	credential, name, sealed, vouched := first.Credential(), first.Name(value), first.Seal("a", value), first.Vouch("a", value)
+	added := must(keyring.Add(path))
+	both := must(keyring.Load(path))
+	if both.Name(value) != name || keyring.SealedWith(both.Seal("a", value)) == added {
+		t.Error("a key was used as soon as it was added")
+	}
+	both.Use(added)
+	if !opens(both, "a", sealed) || opens(both, "b", sealed) || opens(both, "a", vouched) {
+		t.Error("want the old seal opened, under its own label only, and nothing that the identity sealed")
+	}
+	if _, err := keyring.Prune(path, "unknown"); err == nil {
+		t.Error("pruned up to a key that the file lacks")
+	}
+	must(keyring.Prune(path, added))
+	pruned := must(keyring.Load(path))
+	if !opens(pruned, "a", both.Seal("a", value)) || opens(pruned, "a", sealed) || pruned.Name(value) == name {
+		t.Error("the pruned file must hold the new key, and that alone")
+	}
+	if string(must(pruned.OpenVouched("a", vouched))) != "value" || pruned.Credential() != credential {
+		t.Error("the identity changed")
+	}
+}
+
+func TestKeyFileAsPeopleSaveIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "key")
+	sealed := must(keyring.Create(path)).Seal("a", []byte("value"))
+	clean := string(must(os.ReadFile(path)))
+	save := func(text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, text := range []string{
+		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ToUpper(clean), strings.TrimSpace(clean), strings.ReplaceAll(clean, " ", "\t"),
+	} {
+		save(text)
+		if !opens(must(keyring.Load(path)), "a", sealed) {
+			t.Errorf("%q is another key", text)
+		}
+		must(keyring.Prune(path, must(keyring.Add(path))))
+		if opens(must(keyring.Load(path)), "a", sealed) {
+			t.Errorf("%q was not pruned", text)
+		}
+	}
+	digits := strings.Fields(clean)[len(strings.Fields(clean))-1]
+	for _, text := range []string{"", digits, clean[:len(clean)-3], clean + clean, "secret " + digits} {
+		save(text)
+		if _, err := keyring.Load(path); err == nil || strings.Contains(err.Error(), digits[:20]) {
+			t.Errorf("%q: got %v, want an error that quotes no key", text, err)
+		}
+	}
+}
