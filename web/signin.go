@@ -9,7 +9,9 @@ import (
 const maxSignInForm = 16 << 10
 
 func init() {
-	openRoute("GET /signin", func(r *request) error { return r.show(templates.SignInPage(localPath(r.field("next")))) })
+	openRoute("GET /signin", func(r *request) error {
+		return r.show(templates.SignInPage(localPath(r.field("next")), r.auth.OIDCConfigured()))
+	})
 	openRoute("POST /signin", signIn)
 	openRoute("POST /signout", signOut)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/rest"
@@ -87,8 +88,7 @@ func diffCommand() *cobra.Command {
 var auditSubcommands []func() *cobra.Command
 
 func auditCommand() *cobra.Command {
-	var app, actor, action string
-	var since, until momentFlag
+	var filter auditFilterFlags
 	var before, limit int
 	cmd := remoteCommand(&cobra.Command{
 		Use: "audit [RECORD]", Short: "List audit records, or show what one changed", Args: cobra.MaximumNArgs(1),
@@ -101,25 +101,38 @@ func auditCommand() *cobra.Command {
 			}
 			return show(ctx, r, restclient.Path("audit", number), r.Event)
 		}
-		query := restclient.Query("app", app, "actor", actor, "action", action, "since", since.String(), "until", until.String(),
-			"before", strconv.Itoa(before), "limit", strconv.Itoa(limit))
+		query := restclient.Query(append(filter.pairs(), "before", strconv.Itoa(before), "limit", strconv.Itoa(limit))...)
 		return show(ctx, r, "/audit"+query, func(page model.EventPage) {
 			if r.Events(page.Events); page.Next != 0 {
 				r.progress().Linef("for older records add --before %d", page.Next)
 			}
 		})
 	})
-	cmd.Flags().StringVar(&app, "app", "", "only records of this `ENV/APP`")
-	cmd.Flags().StringVar(&actor, "actor", "", "only records by this `NAME`")
-	cmd.Flags().StringVar(&action, "action", "", "only this `ACTION`, such as release.create, or its noun alone")
-	cmd.Flags().Var(&since, "since", "only records from this time: 2h or 7d ago, 2031-05-01, or 2031-05-01T09:00:00Z")
-	cmd.Flags().Var(&until, "until", "only records before this time")
+	filter.register(cmd.Flags())
 	cmd.Flags().IntVar(&before, "before", 0, "only records below this `NUMBER`")
 	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` records")
 	for _, subcommand := range auditSubcommands {
 		cmd.AddCommand(subcommand())
 	}
 	return cmd
+}
+
+// auditFilterFlags select audit records.
+type auditFilterFlags struct {
+	app, actor, action string
+	since, until       momentFlag
+}
+
+func (f *auditFilterFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.app, "app", "", "only records of this `ENV/APP`")
+	flags.StringVar(&f.actor, "actor", "", "only records by this `NAME`")
+	flags.StringVar(&f.action, "action", "", "only this `ACTION`, such as release.create, or its noun alone")
+	flags.Var(&f.since, "since", "only records from this time: 2h or 7d ago, 2031-05-01, or 2031-05-01T09:00:00Z")
+	flags.Var(&f.until, "until", "only records before this time")
+}
+
+func (f *auditFilterFlags) pairs() []string {
+	return []string{"app", f.app, "actor", f.actor, "action", f.action, "since", f.since.String(), "until", f.until.String()}
 }
 
 // momentFlag is a time in RFC 3339, given so, as a local date, or as how long ago.

@@ -118,9 +118,10 @@ func (c *Client) Bytes(ctx context.Context, request Request) ([]byte, error) {
 	}
 	repeatable := request.Method == http.MethodGet || request.Method == http.MethodPut || request.Key != ""
 	for attempt := 0; ; attempt++ {
-		reply, err := c.attempt(ctx, request, body)
+		var reply bytes.Buffer
+		err := c.attempt(ctx, request, body, &reply)
 		if model.CodeOf(err) != model.Unavailable || !repeatable || attempt == retries {
-			return reply, err
+			return reply.Bytes(), err
 		}
 		select {
 		case <-time.After(firstPause << attempt):
@@ -130,10 +131,15 @@ func (c *Client) Bytes(ctx context.Context, request Request) ([]byte, error) {
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, request Request, body []byte) ([]byte, error) {
+// Download copies the reply to a GET to w as it comes. It is not retried.
+func (c *Client) Download(ctx context.Context, path string, w io.Writer) error {
+	return c.attempt(ctx, Request{Method: http.MethodGet, Path: path}, nil, w)
+}
+
+func (c *Client) attempt(ctx context.Context, request Request, body []byte, reply io.Writer) error {
 	outgoing, err := http.NewRequestWithContext(ctx, request.Method, c.base+request.Path, bytes.NewReader(body))
 	if err != nil {
-		return nil, model.Errorf(model.Invalid, "%v", err)
+		return model.Errorf(model.Invalid, "%v", err)
 	}
 	outgoing.Header.Set("Authorization", "Bearer "+c.token)
 	outgoing.Header.Set("Content-Type", "application/json")
@@ -142,19 +148,19 @@ func (c *Client) attempt(ctx context.Context, request Request, body []byte) ([]b
 	}
 	response, err := c.http.Do(outgoing)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, model.Errorf(model.Invalid, "%v; name your certificate authority with --ca", err)
+		return model.Errorf(model.Invalid, "%v; name your certificate authority with --ca", err)
 	} else if err != nil {
-		return nil, model.Errorf(model.Unavailable, "no answer from the center: %v", err)
+		return model.Errorf(model.Unavailable, "no answer from the center: %v", err)
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, model.Errorf(model.Unavailable, "the center's answer broke off: %v", err)
-	}
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return nil, failureOf(response, reply)
+		problem, _ := io.ReadAll(response.Body) // without it, the status says enough
+		return failureOf(response, problem)
 	}
-	return reply, nil
+	if _, err := io.Copy(reply, response.Body); err != nil {
+		return model.Errorf(model.Unavailable, "the center's answer broke off: %v", err)
+	}
+	return nil
 }
 
 func failureOf(response *http.Response, body []byte) error {

@@ -38,7 +38,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(30000)"
+	source := sourceOf(path)
 	writer, err := sqlx.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate")
 	if err != nil {
 		return nil, err
@@ -53,6 +53,10 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	readers.SetMaxIdleConns(8)
 	return &Store{writer: writer, readers: readers}, nil
+}
+
+func sourceOf(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(30000)"
 }
 
 func migrate(ctx context.Context, db *sqlx.DB) error {

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cfgnode/configcenter/internal/audit"
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/restclient"
+	"github.com/cfgnode/configcenter/internal/server"
+	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/terminal"
+)
+
+func init() { auditSubcommands = append(auditSubcommands, auditExportCommand, auditVerifyCommand) }
+
+func auditExportCommand() *cobra.Command {
+	var filter auditFilterFlags
+	var format string
+	cmd := remoteCommand(&cobra.Command{
+		Use: "export", Short: "Write the audit records that you may see to standard output", Args: cobra.NoArgs,
+		Example: "  configcenter audit export > audit.jsonl\n  configcenter audit export --format csv --app prod/kafka --since 30d > kafka.csv",
+	}, func(ctx context.Context, r *remote, _ []string) error {
+		if err := model.ExportFormat(format).Validate(); err != nil {
+			return err
+		}
+		return r.Download(ctx, "/audit/export"+restclient.Query(append(filter.pairs(), "format", format)...), r.Out)
+	})
+	filter.register(cmd.Flags())
+	cmd.Flags().StringVar(&format, "format", string(model.ExportJSONLines), "the `FORMAT`: jsonl, which can be verified, or csv")
+	return cmd
+}
+
+func auditVerifyCommand() *cobra.Command {
+	var data server.DataDir
+	var keyFile, expect string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "verify [FILE]", Short: "Check an export, or the audit log in a data folder, for tampering", Args: cobra.MaximumNArgs(1),
+		Long: "Check the export in FILE, or else the database in --data, for altered, removed or reordered records and a cut-off tail.\n" +
+			"It changes nothing, and the center may be running. The exit code is 1 if anything is wrong.",
+		Example: "  configcenter audit verify --data /var/lib/configcenter\n  configcenter audit verify audit.jsonl --key-file cluster.key",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				keyFile = data.KeyFile(keyFile)
+			}
+			verdict, err := verifyAudit(cmd.Context(), data, args, keyFile, expect)
+			if err != nil {
+				return err
+			}
+			if out := (terminal.Printer{Out: cmd.OutOrStdout()}); asJSON {
+				out.JSON(verdict)
+			} else {
+				printVerdict(out, verdict)
+			}
+			if len(verdict.Findings) > 0 {
+				return errors.New("the audit log is not intact")
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar((*string)(&data), "data", "data", "the center's data `DIR`")
+	cmd.Flags().StringVar(&keyFile, "key-file", "", "the `FILE` with the cluster key, which checks the seals (for a database, default cluster.key in --data)")
+	cmd.Flags().StringVar(&expect, "expect", "", "a record that must be there, as `ID:HASH` from an earlier run")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func verifyAudit(ctx context.Context, data server.DataDir, files []string, keyFile, expect string) (none audit.Verdict, err error) {
+	var anchors audit.Anchors
+	if expect != "" {
+		id, hash, _ := strings.Cut(expect, ":")
+		if anchors.Expect.ID, _ = strconv.ParseInt(id, 10, 64); anchors.Expect.ID <= 0 || hash == "" {
+			return none, errors.New("--expect takes ID:HASH, as an earlier run printed it")
+		}
+		anchors.Expect.Hash = hash
+	}
+	if keyFile != "" {
+		anchors.Keys, err = keyring.Load(keyFile)
+	}
+	if len(files) == 0 {
+		if err := cmp.Or(checkDatabase(data), err); err != nil {
+			return none, err
+		}
+		return store.VerifyAudit(ctx, data.Database(), anchors)
+	}
+	if err != nil {
+		return none, err
+	}
+	file, err := os.Open(files[0])
+	if err != nil {
+		return none, err
+	}
+	defer file.Close()
+	return audit.VerifyExport(file, anchors)
+}
+
+func checkDatabase(data server.DataDir) error {
+	if _, err := os.Stat(data.Database()); err != nil {
+		return fmt.Errorf("%w; name the center's data folder with --data", err)
+	}
+	return nil
+}
+
+func printVerdict(out terminal.Printer, verdict audit.Verdict) {
+	for _, finding := range verdict.Findings {
+		out.Linef("%s", finding)
+	}
+	if len(verdict.Findings) > 0 {
+		return
+	}
+	out.Linef("intact: %s", terminal.Count(verdict.Records, "record"))
+	if !verdict.Sealed {
+		out.Linef("the seals were not checked: without --key-file, a forger who recomputed the hashes shows only up to an --expect record")
+	}
+	if verdict.Whole {
+		out.Linef("keep this elsewhere, for the next run: --expect %d:%s", verdict.Last.ID, verdict.Last.Hash)
+	} else {
+		out.Linef("this export is filtered, and says nothing of the records that it left out")
+	}
+}
