@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testcenter"
 	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
@@ -108,6 +109,51 @@ func TestCLIApplyLeavesAColleaguesDraftAlone(t *testing.T) {
 	s.edit("v3")
 	s.run("apply config --draft overwrite", 0, "release 3")
 	s.run("diff prod/shop", 0, "no difference")
+}
+
+func TestCLILeavesSecretsInTheCenter(t *testing.T) {
+	s := newShell(t)
+	s.edit("v1")
+	s.run("apply config", 0)
+	process := s.Run(cliApp, "1", testcenter.WithKey(s.AddKey(cliApp)))
+	s.AwaitCounts(cliApp, model.Counts{Current: 1})
+	s.start("echo 31415926 | configcenter vars set prod/shop password --secret").ends(0)
+	s.edit("v2 {{ .Vars.password }}")
+	s.run("plan config --out plan.json", 2).never("31415926")
+	s.run("apply config --plan plan.json --wait", 0).never("31415926")
+	process.Await("a.txt", "v2 31415926")
+
+	s.start("echo hunter2 | configcenter hotfix prod/shop --var password --secret").ends(0, "(secret)").never("hunter2")
+	s.run("pull copy", 0, "1 secret left in the center")
+	s.run("plan copy", 0)
+	s.edit("v3 {{ .Vars.password }}")
+	s.run("apply config", 0)
+	process.Await("a.txt", "v3 hunter2")
+	s.start("grep -r -e 31415926 -e hunter2 .").ends(1)
+}
+
+func TestCLICreatesAPackedAppWithALargeFile(t *testing.T) {
+	s := newShell(t)
+	large := strings.Repeat(strings.Repeat("x", 999)+"\n", 1100)
+	s.edit(large)
+	s.run("plan config", 1, "packed")
+	s.write("config/prod/shop/+app.yaml", "settings: {delivery: packed}")
+	s.run("apply config", 0, "release 1 accepted")
+	s.run("pull copy", 0)
+	if s.read("copy/prod/shop/a.txt") != large {
+		t.Error("the file came back changed")
+	}
+}
+
+func TestCLIWaitOutlastsARestartOfTheCenter(t *testing.T) {
+	s := newShell(t)
+	s.withFleet()
+	s.edit("v2")
+	waiting := s.launch("apply config --stages '1 manual' --wait")
+	s.awaitOperator(2)
+	s.Restart()
+	s.run("rollout finish prod/shop", 0)
+	waiting.ends(0, "release 2 completed")
 }
 
 func TestCLIRetriesALostReplyWithoutASecondRelease(t *testing.T) {

@@ -118,7 +118,7 @@ func readSources(args []string) (sources []model.Source, _ error) {
 		if !renamed {
 			name, file = filepath.Base(arg), arg
 		}
-		content, err := readLimited(file, model.MaxFileSize)
+		content, err := readLimited(file, model.MaxPackedFileSize)
 		if err != nil {
 			return nil, err
 		}

@@ -129,7 +129,7 @@ func TestBadRequests(t *testing.T) {
 	for _, bad := range []struct{ route, body, says string }{
 		{"POST A/releases", `{"message": `, "unexpected EOF"},
 		{"POST A/releases", `{"stage": [{"count": 1}]}`, `unknown field \"stage\"`},
-		{"POST A/releases", `{"stages": [{"count": "one"}]}`, "count"},
+		{"POST A/releases", `{"stages": [{"count": "one"}]}`, "count must be a whole number"},
 		{"POST A/releases", `{"stages": [{"count": 1, "bake": "soon"}]}`, "not a duration"},
 		{"POST A/releases", `{"deadline": "1m"}`, "go with stages"},
 		{"POST A/releases", `{} {}`, "more after"},

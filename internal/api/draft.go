@@ -23,7 +23,7 @@ func draftRoutes(a *api) {
 	route(a, "put-file-options", "PUT A/files/{name}/options", "Replace a file's options", a.putFileOptions)
 	route(a, "rename-file", "POST A/files/{name}/rename", "Rename a file of the draft", a.renameFile)
 	route(a, "preview-file", "GET A/files/{name}/preview", "Render a file of the draft for one server", a.previewFile)
-	route(a, "preview-unsaved", "POST A/files/{name}/preview", "Render a template without saving it", a.previewUnsaved, limit(2*maxBody))
+	route(a, "preview-unsaved", "POST A/files/{name}/preview", "Render a template without saving it", a.previewUnsaved, limit(maxBulkBody))
 }
 
 func (a *api) getDraft(ctx context.Context, caller model.Caller, in *AppPath) (*reply[model.Draft], error) {

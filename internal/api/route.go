@@ -16,7 +16,7 @@ import (
 // The limits on a request's body.
 const (
 	maxBody = 1 << 20
-	// maxBulkBody is for the routes that take many files or variables.
+	// maxBulkBody is for the routes that take files inside JSON, or many variables.
 	maxBulkBody  = 64 << 20
 	bodyPatience = 2 * time.Minute
 )

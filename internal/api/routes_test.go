@@ -16,6 +16,8 @@ func TestPutAppMergesSettings(t *testing.T) {
 	f.call("PUT A", `{"retire_after": "2h"}`, http.StatusOK).has(`"description":"Shop"`, `"bake":"1m"`, `"retire_after":"2h"`)
 	f.call("PUT A", `{"strategy": {"stages": [{"batch": 2}]}, "description": null}`, http.StatusOK).has(`"stages":[{"batch":2}]`).lacks("Shop")
 
+	f.call("PUT A", `{"delivery": "packed"}`, http.StatusOK).has(`"delivery":"packed"`, `"retire_after":"2h"`)
+
 	f.Save(shop, "a.txt", "1")
 	f.call("POST A/releases", `{"stages": []}`, http.StatusCreated)
 	f.Save(shop, "a.txt", "2")

@@ -164,10 +164,10 @@ func (c *Center) rehearse(ctx context.Context, r request, run func(*change, mode
 }
 
 // appOrNew stands a new app in for a missing one, so that a folder is planned before its app is created.
-func appOrNew(tx *store.Tx, id model.AppID) (model.App, error) {
+func appOrNew(tx *store.Tx, id model.AppID, settings model.Settings) (model.App, error) {
 	app, err := findApp(tx, id)
 	if model.CodeOf(err) == model.NotFound {
-		app, err = model.App{ID: id}, nil
+		app, err = model.App{ID: id, Settings: settings}, settings.Validate()
 		store.Apps.Put(tx, app)
 	}
 	return app, err
@@ -199,7 +199,9 @@ func (c *Center) Plan(ctx context.Context, caller model.Caller, id model.AppID, 
 	}
 	find := findApp
 	if proposal.Origin == model.FromFolder {
-		find = appOrNew
+		find = func(tx *store.Tx, id model.AppID) (model.App, error) {
+			return appOrNew(tx, id, model.Settings{Delivery: proposal.NewAppDelivery})
+		}
 	}
 	var pending pendingPlan
 	if err := c.rehearseOn(ctx, request{caller, model.Editor, id, "release.plan", ""}, find, func(ch *change, app model.App) error {

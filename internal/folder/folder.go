@@ -27,7 +27,8 @@ type App struct {
 
 // Proposal returns the folder as the whole content of a release.
 func (a App) Proposal() *model.Proposal {
-	return &model.Proposal{Origin: model.FromFolder, Files: a.Files, Variables: a.Variables}
+	delivery := cmp.Or(a.Settings, &model.Settings{}).Delivery
+	return &model.Proposal{Origin: model.FromFolder, Files: a.Files, Variables: a.Variables, NewAppDelivery: delivery}
 }
 
 // Tree is a folder of apps, laid out ENV/APP/FILE. No link in it is followed to the outside,
@@ -178,7 +179,7 @@ func (t Tree) readApp(tree fs.FS, id model.AppID) (App, error) {
 	}
 	app := App{ID: id, Settings: m.settings, Variables: m.variables}
 	for _, name := range names {
-		content, err := readFile(tree, path.Join(dir, name), model.MaxFileSize)
+		content, err := readFile(tree, path.Join(dir, name), model.MaxPackedFileSize)
 		if err = cmp.Or(err, model.CheckFileName(name)); err != nil {
 			return App{}, t.locate(path.Join(dir, name), err)
 		}

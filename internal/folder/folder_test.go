@@ -143,7 +143,7 @@ func TestBadTrees(t *testing.T) {
 		"holds only files":         {"prod/shop/conf.d/a.txt": ""},
 		"the folder is empty":      {"prod/shop/.gitkeep": ""},
 		`"+app.yml" is not`:        {"prod/shop/+app.yml": ""},
-		"the limit is 1000000":     {"prod/shop/a.txt": strings.Repeat("x", model.MaxFileSize+1)},
+		"the limit is 16777216":    {"prod/shop/a.txt": strings.Repeat("x", model.MaxPackedFileSize+1)},
 		"+app.yaml: files lists b": {"prod/shop/a": "", "prod/shop/+app.yaml": "files: {b: {template_off: true}}"},
 	} {
 		if _, err := treeOf(t, files).Read(nil); err == nil || !strings.Contains(err.Error(), want) {

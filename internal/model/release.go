@@ -108,6 +108,8 @@ type Proposal struct {
 	Variables       []Variable    `json:"variables,omitempty"`
 	DeleteFiles     []string      `json:"delete_files,omitempty"`
 	DeleteVariables []VariableRef `json:"delete_variables,omitempty"`
+	// NewAppDelivery is what a folder's plan assumes for an app that does not exist yet.
+	NewAppDelivery Delivery `json:"new_app_delivery,omitempty"`
 }
 
 // DraftPolicy says what a folder's release does to unreleased edits of the things it changes.

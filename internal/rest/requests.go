@@ -2,16 +2,22 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/cfgnode/configcenter/internal/model"
 )
+
+var kinds = map[reflect.Kind]string{
+	reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object",
+}
 
 // Decode reads one JSON value strictly: a field that value lacks is an error, since a
 // misspelt "stages" would otherwise release to every server at once.
@@ -24,7 +30,7 @@ func Decode(data []byte, value any) error {
 	err := decoder.Decode(value)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		kind, _, _ := strings.Cut(mismatch.Value, " ")
-		return fmt.Errorf("%s cannot be this %s", strings.TrimSpace("the value "+mismatch.Field), kind)
+		return fmt.Errorf("%s must be %s, not this %s", cmp.Or(mismatch.Field, "the value"), cmp.Or(kinds[mismatch.Type.Kind()], "text"), kind)
 	} else if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
