@@ -96,7 +96,7 @@ func (ch *change) checkOpenable(ctx context.Context, app model.App) error {
 		inForce = append(inForce, assignment.Stable.Version)
 	}
 	if draftHasSecrets(ch.Tx, app.ID) || slices.ContainsFunc(slices.Compact(inForce), func(version *target.Version) bool {
-		return version != nil && slices.ContainsFunc(version.Content.Variables, isSecret)
+		return version != nil && slices.ContainsFunc(version.Rendered.Variables, isSecret)
 	}) {
 		return model.Errorf(model.Conflict, "%s has secrets, so it must keep a key. Add a new key first, or delete the secrets and release that", app.ID)
 	}

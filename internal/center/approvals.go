@@ -82,12 +82,12 @@ func (c *Center) PlanApproval(ctx context.Context, caller model.Caller, id model
 		if err != nil {
 			return candidate{}, err
 		}
-		return c.approvalCandidate(ctx, tx, approval)
+		return c.approvalCandidate(ctx, tx, caller, approval)
 	})
 }
 
-func (c *Center) approvalCandidate(ctx context.Context, tx *store.Tx, approval model.Approval) (candidate, error) {
-	return c.candidateOf(ctx, tx, approval.App, approval.Origin, func(*target.Target) (model.Content, error) {
+func (c *Center) approvalCandidate(ctx context.Context, tx *store.Tx, caller model.Caller, approval model.Approval) (candidate, error) {
+	return c.candidateOf(ctx, tx, caller, approval.App, approval.Origin, func(*target.Target) (model.Content, error) {
 		return tx.Content(approval.Content), nil
 	})
 }
@@ -109,7 +109,7 @@ func (c *Center) Approve(ctx context.Context, caller model.Caller, id model.AppI
 			return model.Receipt{}, model.Errorf(model.Stale, "release %d has gone live since this was requested, and approving it "+
 				"could undo that. Reject it and ask again", app.Live)
 		}
-		candidate, err := c.approvalCandidate(ctx, ch.Tx, approval)
+		candidate, err := c.approvalCandidate(ctx, ch.Tx, caller, approval)
 		if err != nil {
 			return model.Receipt{}, err
 		}

@@ -58,8 +58,8 @@ func (c *Center) summarize(ctx context.Context, tx *store.Tx, app model.App) (mo
 	}
 	summary := model.AppSummary{
 		App: app, Counts: view.Fleet().Counts, Keyed: len(app.Keys) > 0, Environment: environmentOf(tx, app.ID.Env()),
-		PendingApprovals: len(pendingApprovals(tx, app.ID)),
-		Unreleased:       !draftItems(tx, app.ID).equal(itemsOf(newestContent(tx, app))),
+		PendingApprovals: len(pendingApprovals(tx, app.ID)), Overrides: view.Target.Overlay.Overrides,
+		Unreleased: !draftItems(tx, app.ID).equal(itemsOf(newestContent(tx, app))),
 	}
 	if release, found := store.Releases.Get(tx, app.ID, store.NumberKey(app.Live)); found {
 		summary.LiveRelease = &release
@@ -130,6 +130,7 @@ func (c *Center) DeleteApp(ctx context.Context, caller model.Caller, id model.Ap
 			store.Servers.Delete(ch.Tx, id, server.ID)
 		}
 		ch.record("", ch.replaceDraft(id, itemsOf(model.Content{})))
+		ch.dropOverlay(id)
 		app.Deleted, app.Live, app.Mirrors = true, 0, nil
 		return nil
 	})

@@ -18,6 +18,10 @@ type candidate struct {
 	*target.Version
 	origin  model.Origin
 	current *target.Target
+	// overlay is what Version and live were compiled under. It has no overrides, so that plans show none.
+	overlay target.Overlay
+	// live is nil before the first release, and overridden is nil unless overrides are in force.
+	live, overridden *render.Set
 }
 
 // planDigest binds the content to the release that it was compared with.
@@ -26,7 +30,7 @@ func (c candidate) planDigest() string {
 }
 
 // candidateOf compiles the content that build returns.
-func (c *Center) candidateOf(ctx context.Context, tx *store.Tx, app model.AppID, origin model.Origin,
+func (c *Center) candidateOf(ctx context.Context, tx *store.Tx, caller model.Caller, app model.AppID, origin model.Origin,
 	build func(*target.Target) (model.Content, error),
 ) (candidate, error) {
 	current, err := c.targets.Target(ctx, tx, app)
@@ -37,24 +41,31 @@ func (c *Center) candidateOf(ctx context.Context, tx *store.Tx, app model.AppID,
 	if err != nil {
 		return candidate{}, err
 	}
-	version, err := c.targets.Version(tx, app, 0, content)
-	return candidate{version, origin, current}, err
+	made := candidate{origin: origin, current: current}
+	if made.overlay, err = c.overlayFor(ctx, tx, caller, current, content); err != nil {
+		return made, err
+	}
+	if made.Version, err = c.targets.Version(tx, app, 0, content, made.overlay); err != nil || current.Live == nil {
+		return made, err
+	}
+	overlay := made.overlay
+	if made.live, overlay.Overrides = current.Live.Set, current.Overlay.Overrides; len(overlay.Overrides) == 0 {
+		return made, nil
+	}
+	live, liveErr := c.targets.Version(tx, app, 0, current.Live.Content, made.overlay)
+	overridden, err := c.targets.Version(tx, app, 0, content, overlay)
+	if err = cmp.Or(liveErr, err); err == nil {
+		made.live, made.overridden = live.Set, overridden.Set
+	}
+	return made, err
 }
 
 // draftCandidate is the draft as it would be released.
-func (c *Center) draftCandidate(ctx context.Context, tx *store.Tx, app model.AppID) (candidate, error) {
-	return c.candidateOf(ctx, tx, app, model.FromDraft, func(current *target.Target) (model.Content, error) {
-		content := draftItems(tx, app).content()
-		return pin(content, render.NeedsOf(tx.Sources(content.Files), nil), current), nil
+func (c *Center) draftCandidate(ctx context.Context, tx *store.Tx, caller model.Caller, app model.AppID) (candidate, error) {
+	return c.candidateOf(ctx, tx, caller, app, model.FromDraft, func(current *target.Target) (model.Content, error) {
+		content, pins := draftItems(tx, app).content(), pinning{tx: tx, caller: caller, current: current}
+		return pins.pin(content, pins.needsOf(tx.Sources(content.Files)))
 	})
-}
-
-// pin adds to an app's files and variables whatever else their templates need, as it is now.
-func pin(content model.Content, needs render.Needs, current *target.Target) model.Content {
-	if needs.Servers && content.Servers == nil {
-		content.Servers = serversOrExample(current)
-	}
-	return content
 }
 
 func serversOrExample(current *target.Target) []model.Server {
@@ -67,9 +78,9 @@ func serversOrExample(current *target.Target) []model.Server {
 // candidate is the proposal as it would be released, or the draft if proposal is nil.
 func (ch *change) candidate(ctx context.Context, app model.App, proposal *model.Proposal) (candidate, error) {
 	if proposal == nil {
-		return ch.center.draftCandidate(ctx, ch.Tx, app.ID)
+		return ch.center.draftCandidate(ctx, ch.Tx, ch.caller, app.ID)
 	}
-	return ch.center.candidateOf(ctx, ch.Tx, app.ID, proposal.Origin, func(current *target.Target) (model.Content, error) {
+	return ch.center.candidateOf(ctx, ch.Tx, ch.caller, app.ID, proposal.Origin, func(current *target.Target) (model.Content, error) {
 		live := ch.ReleaseContent(app.ID, app.Live)
 		next, err := startingItems(app, live, proposal.Origin)
 		if err != nil {
@@ -78,15 +89,19 @@ func (ch *change) candidate(ctx context.Context, app model.App, proposal *model.
 		if err := ch.applyProposal(app, next, itemsOf(live), proposal); err != nil {
 			return model.Content{}, err
 		}
-		needs := render.NeedsOf(ch.Sources(sortedValues(next.files)), nil)
+		pins := pinning{tx: ch.Tx, caller: ch.caller, current: current}
+		switch proposal.Origin {
+		case model.FromHotfix:
+			pins.kept = live // a hotfix changes nothing but what it names
+		case model.FromShared:
+			pins.kept = model.Content{Servers: live.Servers, Peers: live.Peers, Online: live.Online}
+		}
+		needs := pins.needsOf(ch.Sources(sortedValues(next.files)))
 		if proposal.Origin == model.FromFolder && !needs.AllVariables {
 			adoptNewSecrets(next, draftItems(ch.Tx, app.ID), needs.Variables)
 		}
-		content := next.content()
-		if proposal.Origin == model.FromHotfix && needs.Servers {
-			content.Servers = live.Servers // a hotfix changes nothing but what it names
-		}
-		return pin(content, needs, current), cmp.Or(checkFileCount(len(content.Files)), checkVariableCount(len(content.Variables)))
+		content, err := pins.pin(next.content(), needs)
+		return content, cmp.Or(err, checkFileCount(len(content.Files)), checkVariableCount(len(content.Variables)))
 	})
 }
 
@@ -96,8 +111,8 @@ func startingItems(app model.App, live model.Content, origin model.Origin) (item
 	case origin == model.FromFolder:
 		secrets := slices.DeleteFunc(slices.Clone(live.Variables), func(v model.Variable) bool { return !v.Secret })
 		return itemsOf(model.Content{Variables: secrets}), nil
-	case origin != model.FromHotfix:
-		return items{}, model.Errorf(model.Invalid, "origin must be %s or %s", model.FromHotfix, model.FromFolder)
+	case origin != model.FromHotfix && origin != model.FromShared:
+		return items{}, model.Errorf(model.Invalid, "origin must be %s, %s or %s", model.FromHotfix, model.FromFolder, model.FromShared)
 	case app.Live == 0:
 		return items{}, model.Errorf(model.Conflict, "%s has no live release for a hotfix to start from; release the draft first", app.ID)
 	}
@@ -121,7 +136,7 @@ func (ch *change) applyProposal(app model.App, next, live items, proposal *model
 		delete(next.variables, ref.Key())
 	}
 	for _, file := range proposal.Files {
-		if proposal.Origin == model.FromHotfix && file.FileOptions.Equal(model.FileOptions{}) {
+		if proposal.Origin != model.FromFolder && file.FileOptions.Equal(model.FileOptions{}) {
 			file.FileOptions = live.files[file.Name].FileOptions
 		}
 		source := model.NewSource(file.Name, file.Content, file.FileOptions)
@@ -195,7 +210,7 @@ func (c *Center) rehearseOn(ctx context.Context, r request, find func(*store.Tx,
 // with what is live. It changes nothing.
 func (c *Center) Plan(ctx context.Context, caller model.Caller, id model.AppID, proposal *model.Proposal) (model.Plan, error) {
 	if proposal == nil {
-		return c.planOf(ctx, caller, id, func(tx *store.Tx, _ model.App) (candidate, error) { return c.draftCandidate(ctx, tx, id) })
+		return c.planOf(ctx, caller, id, func(tx *store.Tx, _ model.App) (candidate, error) { return c.draftCandidate(ctx, tx, caller, id) })
 	}
 	find := findApp
 	if proposal.Origin == model.FromFolder {
@@ -245,19 +260,17 @@ func startPlan(tx *store.Tx, candidate candidate) pendingPlan {
 }
 
 func (p pendingPlan) finish(ctx context.Context) (model.Plan, error) {
-	var live *render.Set
-	if p.current.Live != nil {
-		live = p.current.Live.Set
-	}
-	effect, err := plan.Compare(ctx, live, p.Set, p.current.Facts())
+	effect, err := plan.Compare(ctx, p.live, p.Set, p.current.Facts())
 	effect.Errors = append(effect.Errors, p.appProblems()...)
 	if err == nil && len(effect.Errors) == 0 {
 		effect.Warnings = append(effect.Warnings, p.deliveryAdvice(ctx)...)
 	}
-	return model.Plan{
+	planned := model.Plan{
 		App: p.current.App.ID, Live: p.current.App.Live, Digest: p.planDigest(), Changes: p.changes, Effect: effect,
 		Changed: !p.changes.Empty() || len(effect.Groups) > 0,
-	}, err
+	}
+	err = cmp.Or(err, p.addOutlook(ctx, &planned))
+	return planned, err
 }
 
 // appProblems are the faults that depend on the app's settings and not on any server.
@@ -278,6 +291,9 @@ func (c candidate) appProblems() []model.Problem {
 // verify refuses a candidate that fails for any server.
 func (c candidate) verify(ctx context.Context) error {
 	problems, err := plan.Verify(ctx, c.Set, serversOrExample(c.current))
+	if err == nil && len(problems) == 0 {
+		problems, err = c.overrideProblems(ctx)
+	}
 	if problems = append(problems, c.appProblems()...); err != nil || len(problems) == 0 {
 		return err
 	}

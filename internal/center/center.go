@@ -74,7 +74,7 @@ func Start(ctx context.Context, config Config) (*Center, error) {
 		return nil, err
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for _, run := range []func(context.Context){c.replica.Run, c.observer.Run, c.journalNotes} {
+	for _, run := range []func(context.Context){c.replica.Run, c.observer.Run, c.journalNotes, c.recordTimeline} {
 		c.workers.Go(func() { run(ctx) })
 	}
 	return c, nil

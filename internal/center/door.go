@@ -59,6 +59,11 @@ func read[T any](ctx context.Context, c *Center, r request, run func(*store.Tx) 
 // view runs on one snapshot with no authorization, for lists that filter by the caller themselves.
 func view[T any](ctx context.Context, c *Center, run func(*store.Tx) (T, error)) (T, error) {
 	c.replica.Refresh(ctx)
+	return peek(ctx, c, run)
+}
+
+// peek is view without asking ZooKeeper for news, for the center's own loops, which news wakes anyway.
+func peek[T any](ctx context.Context, c *Center, run func(*store.Tx) (T, error)) (T, error) {
 	var result T
 	if err := c.store.View(ctx, func(tx *store.Tx) (err error) {
 		result, err = run(tx)
@@ -89,6 +94,8 @@ type change struct {
 	request
 	center *Center
 	now    time.Time
+	// tallied is set when the change is counted towards a later audit record.
+	tallied bool
 }
 
 // record audits the request as done.
@@ -111,10 +118,11 @@ func (c *Center) write(ctx context.Context, r request, decide func(*change) erro
 			if err := c.checkClusterKey(); err != nil {
 				return err
 			}
-			if err := decide(&change{Tx: tx, request: r, center: c, now: now()}); err != nil {
+			ch := &change{Tx: tx, request: r, center: c, now: now()}
+			if err := decide(ch); err != nil {
 				return err
 			}
-			if tx.Unaudited() {
+			if tx.Unaudited() && !ch.tallied {
 				return errors.New(r.action + " changed the state without an audit record")
 			}
 			return nil

@@ -89,32 +89,38 @@ type FileEdit struct {
 // SaveFile saves a file of the draft, even one that does not render.
 func (c *Center) SaveFile(ctx context.Context, caller model.Caller, id model.AppID, edit FileEdit) (saved model.File, created bool, err error) {
 	err = c.writeApp(ctx, request{caller, model.Editor, id, "file.save", edit.Name}, func(ch *change, app *model.App) error {
-		old, missing := findDraftFile(ch.Tx, id, edit.Name)
-		if created = missing != nil; created && edit.KeepContent {
-			return missing
-		}
-		if err := checkVersion(edit.Name, old, edit.Version); err != nil {
-			return err
-		}
-		source := model.NewSource(edit.Name, edit.Content, old.FileOptions)
-		if edit.KeepContent {
-			source = model.NewSource(edit.Name, ch.Blob(old.SHA256), old.FileOptions)
-		}
-		if edit.Options != nil {
-			edit.Options(&source.FileOptions)
-		}
-		if saved = source.File; saved.Equal(old) {
-			return nil
-		}
-		if err := cmp.Or(checkSource(*app, source), checkFileCount(store.DraftFiles.Count(ch.Tx, id)+btoi(created))); err != nil {
-			return err
-		}
-		ch.PutBlob(source.Content)
-		store.DraftFiles.Put(ch.Tx, store.DraftFile{App: id, File: saved})
-		ch.record("", fileEdits(old, saved)...)
-		return nil
+		saved, created, err = ch.saveFile(*app, edit)
+		return err
 	})
 	return saved, created, err
+}
+
+// saveFile saves a file of an app's draft, or with the zero app a snippet of a model.WholeEnv.
+func (ch *change) saveFile(app model.App, edit FileEdit) (saved model.File, created bool, err error) {
+	old, missing := findDraftFile(ch.Tx, ch.on, edit.Name)
+	if created = missing != nil; created && edit.KeepContent {
+		return saved, created, missing
+	}
+	if err := checkVersion(edit.Name, old, edit.Version); err != nil {
+		return saved, created, err
+	}
+	source := model.NewSource(edit.Name, edit.Content, old.FileOptions)
+	if edit.KeepContent {
+		source = model.NewSource(edit.Name, ch.Blob(old.SHA256), old.FileOptions)
+	}
+	if edit.Options != nil {
+		edit.Options(&source.FileOptions)
+	}
+	if saved = source.File; saved.Equal(old) {
+		return saved, created, nil
+	}
+	if err := cmp.Or(checkSource(app, source), checkFileCount(store.DraftFiles.Count(ch.Tx, ch.on)+btoi(created))); err != nil {
+		return saved, created, err
+	}
+	ch.PutBlob(source.Content)
+	store.DraftFiles.Put(ch.Tx, store.DraftFile{App: ch.on, File: saved})
+	ch.record("", fileEdits(old, saved)...)
+	return saved, created, nil
 }
 
 func btoi(b bool) int {
@@ -165,14 +171,18 @@ func fileEdits(before, after model.File) []model.Edit {
 // DeleteFile removes a file from the draft. An empty version removes whatever is there.
 func (c *Center) DeleteFile(ctx context.Context, caller model.Caller, id model.AppID, name, version string) error {
 	return c.writeApp(ctx, request{caller, model.Editor, id, "file.delete", name}, func(ch *change, _ *model.App) error {
-		file, err := findDraftFile(ch.Tx, id, name)
-		if err = cmp.Or(err, checkVersion(name, file, cmp.Or(version, AnyVersion))); err != nil {
-			return err
-		}
-		store.DraftFiles.Delete(ch.Tx, id, name)
-		ch.record("", fileEdits(file, model.File{})...)
-		return nil
+		return ch.deleteFile(name, version)
 	})
+}
+
+func (ch *change) deleteFile(name, version string) error {
+	file, err := findDraftFile(ch.Tx, ch.on, name)
+	if err = cmp.Or(err, checkVersion(name, file, cmp.Or(version, AnyVersion))); err != nil {
+		return err
+	}
+	store.DraftFiles.Delete(ch.Tx, ch.on, name)
+	ch.record("", fileEdits(file, model.File{})...)
+	return nil
 }
 
 // RenameFile gives a file of the draft a name that no other has.

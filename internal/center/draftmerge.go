@@ -15,7 +15,7 @@ func (ch *change) followRelease(app *model.App, content model.Content, origin mo
 		app.DraftBase = ch.PutContent(released.content())
 		return nil
 	}
-	if origin == model.FromHotfix && policy == "" {
+	if origin != model.FromFolder && policy == "" {
 		policy = model.KeepDraft
 	}
 	draft, base, live := draftItems(ch.Tx, app.ID), itemsOf(ch.Content(app.DraftBase)), itemsOf(ch.ReleaseContent(app.ID, app.Live))

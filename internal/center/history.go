@@ -93,26 +93,29 @@ func (c *Center) ReleaseFile(ctx context.Context, caller model.Caller, id model.
 }
 
 // versionOf compiles a release, TheDraft, or with 0 nothing at all.
-func (c *Center) versionOf(ctx context.Context, tx *store.Tx, app model.AppID, number int) (*target.Version, error) {
+func (c *Center) versionOf(ctx context.Context, tx *store.Tx, caller model.Caller, app model.AppID, number int) (*target.Version, error) {
 	if number == TheDraft {
-		draft, err := c.draftCandidate(ctx, tx, app)
+		draft, err := c.draftCandidate(ctx, tx, caller, app)
 		return draft.Version, err
 	}
 	if _, err := findRelease(tx, app, number); err != nil && number != 0 {
 		return nil, err
 	}
-	return c.targets.Version(tx, app, number, tx.ReleaseContent(app, number))
+	release, err := c.candidateOf(ctx, tx, caller, app, model.FromRollback, func(*target.Target) (model.Content, error) {
+		return tx.ReleaseContent(app, number), nil
+	})
+	return release.Version, err
 }
 
 // Compare returns the difference between two releases; either may be TheDraft, or 0 for nothing.
 // It compares templates and variables or, if serverID is set, the files as that server sees them.
 func (c *Center) Compare(ctx context.Context, caller model.Caller, id model.AppID, from, to int, serverID string) (model.Changes, error) {
 	return readApp(ctx, c, caller, id, func(tx *store.Tx, _ model.App) (model.Changes, error) {
-		before, err := c.versionOf(ctx, tx, id, from)
+		before, err := c.versionOf(ctx, tx, caller, id, from)
 		if err != nil {
 			return model.Changes{}, err
 		}
-		after, err := c.versionOf(ctx, tx, id, to)
+		after, err := c.versionOf(ctx, tx, caller, id, to)
 		if err != nil {
 			return model.Changes{}, err
 		}

@@ -35,7 +35,7 @@ func (ch *change) reviseHolds(ctx context.Context, app model.App, before *target
 		case failing && record.Held == nil && old != nil && old.Stable.Exists():
 			good := old.Stable
 			if stored[good.Version] == "" {
-				stored[good.Version] = ch.PutContent(good.Version.Content)
+				stored[good.Version] = ch.PutContent(good.Version.Rendered)
 			}
 			record.Held = &model.Hold{Release: good.Release(), Content: stored[good.Version], Server: good.Server}
 		default:

@@ -38,18 +38,31 @@ func (c *Center) Preview(ctx context.Context, caller model.Caller, id model.AppI
 			}
 			preview = model.Preview{Server: record.Server()}
 		}
-		sources := []model.Source{source}
-		content := model.Content{Variables: draftItems(tx, id).content().Variables}
-		input, err := c.targets.Input(tx, id, pin(content, render.NeedsOf(sources, nil), current))
+		input, err := c.previewInput(ctx, pinning{tx: tx, caller: caller, current: current}, source)
 		if err != nil {
 			return model.Preview{}, err
 		}
-		input.Files = sources
 		text, errors, warnings := render.Compile(input).Preview(source.Name, preview.Server)
 		preview.Content = text
 		preview.Errors, preview.Warnings = slices.Concat([]model.Problem{}, errors), slices.Concat([]model.Problem{}, warnings)
 		return preview, nil
 	})
+}
+
+// previewInput is the draft with source as its only file.
+func (c *Center) previewInput(ctx context.Context, pins pinning, source model.Source) (render.Input, error) {
+	app, sources := pins.current.App.ID, []model.Source{source}
+	content, err := pins.pin(model.Content{Variables: draftItems(pins.tx, app).content().Variables}, pins.needsOf(sources))
+	if err != nil {
+		return render.Input{}, err
+	}
+	overlay, err := c.overlayFor(ctx, pins.tx, pins.caller, pins.current, content)
+	if err != nil {
+		return render.Input{}, err
+	}
+	input, err := c.targets.Input(pins.tx, app, content)
+	input.Files, input.Online = sources, overlay.Online
+	return input, err
 }
 
 func previewSource(tx *store.Tx, caller model.Caller, app model.App, asked PreviewRequest) (model.Source, error) {

@@ -1,6 +1,7 @@
 package center
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -35,9 +36,7 @@ func (p Publishing) Register(ctx context.Context, id model.AppID) error {
 			if len(edits) > 1 {
 				ch.subject = fmt.Sprintf("%d servers", len(edits))
 			}
-			if len(edits) > 0 {
-				ch.record("", edits...)
-			}
+			ch.recordChurn(app.Settings, "", edits...)
 			return nil
 		})
 	})
@@ -73,13 +72,14 @@ func (p Publishing) RetireOffline(ctx context.Context, view *fleet.View) error {
 		missing := map[string]time.Time{}
 		for _, assignment := range view.Target.Servers {
 			id := assignment.Server.ID
-			if app.Settings.RetireAfter == 0 || assignment.Record.Reported == nil || len(view.Processes(id)) > 0 {
+			patience := app.Settings.Retirement(assignment.Record)
+			if patience == 0 || len(view.Processes(id)) > 0 {
 				continue
 			}
 			if missing[id] = known[id]; known[id].IsZero() {
 				missing[id] = now()
 			}
-			if time.Since(missing[id]) >= time.Duration(app.Settings.RetireAfter) {
+			if time.Since(missing[id]) >= patience {
 				overdue = append(overdue, id)
 			}
 		}
@@ -90,15 +90,37 @@ func (p Publishing) RetireOffline(ctx context.Context, view *fleet.View) error {
 	}); err != nil || len(overdue) == 0 {
 		return err
 	}
-	r := request{model.SystemCaller("retirement"), model.Releaser, app.ID, "server.retire", ""}
-	return c.writeApp(ctx, r, func(ch *change, _ *model.App) error {
-		latest, err := c.fleetView(ctx, ch.Tx, app.ID)
+	return p.retireGone(ctx, app.ID, overdue, "offline for "+cmp.Or(app.Settings.RetireAfter, model.Duration(model.DefaultPodRetirement)).String())
+}
+
+// RetireExited retires those of an ephemeral app's servers that are not declared and have no process left.
+func (p Publishing) RetireExited(ctx context.Context, view *fleet.View, exited []string) error {
+	exited = slices.DeleteFunc(exited, func(id string) bool {
+		assignment := view.Target.Server(id)
+		return assignment == nil || assignment.Record.Declared != nil || len(view.Processes(id)) > 0
+	})
+	if !view.Target.App.Settings.Ephemeral || len(exited) == 0 {
+		return nil
+	}
+	return p.retireGone(ctx, view.Target.App.ID, slices.Compact(slices.Sorted(slices.Values(exited))), "exited cleanly")
+}
+
+// retireGone retires the servers that have not come back in the meantime.
+func (p Publishing) retireGone(ctx context.Context, id model.AppID, servers []string, reason string) error {
+	r := request{model.SystemCaller("retirement"), model.Releaser, id, "server.retire", ""}
+	return p.center.writeApp(ctx, r, func(ch *change, app *model.App) error {
+		latest, err := p.center.fleetView(ctx, ch.Tx, id)
 		if err != nil {
 			return err
 		}
-		gone := slices.DeleteFunc(slices.Clone(overdue), func(id string) bool {
-			return latest.Target.Server(id) == nil || len(latest.Processes(id)) > 0
-		})
-		return ch.retire(app.ID, gone, "offline for "+app.Settings.RetireAfter.String())
+		var edits []model.Edit
+		for _, server := range servers {
+			if assignment := latest.Target.Server(server); assignment != nil && len(latest.Processes(server)) == 0 {
+				store.Servers.Delete(ch.Tx, id, server)
+				edits = append(edits, valueEdit("server "+server, &assignment.Server.Facts, nil))
+			}
+		}
+		ch.recordChurn(app.Settings, reason, edits...)
+		return nil
 	})
 }

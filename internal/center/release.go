@@ -176,6 +176,7 @@ func (ch *change) addRelease(app *model.App, candidate candidate, release model.
 	release.App, release.Number, release.Previous, release.CreatedAt = app.ID, app.LastRelease, app.Live, ch.now
 	release.Origin, release.Content = candidate.origin, ch.PutContent(candidate.Content)
 	store.Releases.Put(ch.Tx, release)
+	ch.startFollowing(candidate)
 	for _, rejection := range rejectionsOf(ch.Tx, app.ID, candidate.Content) {
 		rejection.Lifted = true
 		store.Rejections.Put(ch.Tx, rejection)

@@ -20,7 +20,7 @@ func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.App
 	}
 	r := request{caller, model.Releaser, id, "release.rollback", strconv.Itoa(options.To)}
 	return c.issue(ctx, r, options.RequestID, options, func(ch *change, app *model.App) (model.Receipt, error) {
-		candidate, err := c.rollbackCandidate(ctx, ch.Tx, *app, options.To)
+		candidate, err := c.rollbackCandidate(ctx, ch.Tx, caller, *app, options.To)
 		if err != nil {
 			return model.Receipt{}, err
 		}
@@ -51,24 +51,25 @@ func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.App
 // PlanRollback shows what Rollback would change. Its errors are the servers that would be held back.
 func (c *Center) PlanRollback(ctx context.Context, caller model.Caller, id model.AppID, to int) (model.Plan, error) {
 	return c.planOf(ctx, caller, id, func(tx *store.Tx, app model.App) (candidate, error) {
-		return c.rollbackCandidate(ctx, tx, app, to)
+		return c.rollbackCandidate(ctx, tx, caller, app, to)
 	})
 }
 
 // rollbackCandidate is an old release's content with today's secrets, which may have been
 // rotated since, and with the variables of the servers added since.
-func (c *Center) rollbackCandidate(ctx context.Context, tx *store.Tx, app model.App, to int) (candidate, error) {
+func (c *Center) rollbackCandidate(ctx context.Context, tx *store.Tx, caller model.Caller, app model.App, to int) (candidate, error) {
 	release, err := findRelease(tx, app.ID, to)
 	if err != nil {
 		return candidate{}, err
 	}
-	return c.candidateOf(ctx, tx, app.ID, model.FromRollback, func(current *target.Target) (model.Content, error) {
+	return c.candidateOf(ctx, tx, caller, app.ID, model.FromRollback, func(current *target.Target) (model.Content, error) {
 		content := tx.Content(release.Content)
 		variables := map[string]model.Variable{}
 		for _, variable := range content.Variables {
 			variables[variable.Key()] = variable
 		}
-		for _, today := range tx.ReleaseContent(app.ID, app.Live).Variables {
+		// What the live release pinned comes last and wins: a newer shared secret may not be in use yet.
+		for _, today := range slices.Concat(sortedValues(sharedItems(tx, app.ID.Env()).variables), tx.ReleaseContent(app.ID, app.Live).Variables) {
 			_, had := variables[today.Key()]
 			serverID, own := today.Scope.Server()
 			server := current.Server(serverID)

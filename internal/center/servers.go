@@ -139,10 +139,10 @@ func (c *Center) RetireServers(ctx context.Context, caller model.Caller, id mode
 	if len(serverIDs) == 1 {
 		r.subject = serverIDs[0]
 	}
-	return c.changeServers(ctx, r, func(ch *change, _ *model.App) error { return ch.retire(id, serverIDs, "") })
+	return c.changeServers(ctx, r, func(ch *change, _ *model.App) error { return ch.retire(id, serverIDs) })
 }
 
-func (ch *change) retire(app model.AppID, serverIDs []string, reason string) error {
+func (ch *change) retire(app model.AppID, serverIDs []string) error {
 	var edits []model.Edit
 	for _, serverID := range serverIDs {
 		record, err := findServer(ch.Tx, app, serverID)
@@ -153,7 +153,7 @@ func (ch *change) retire(app model.AppID, serverIDs []string, reason string) err
 		edits = append(edits, valueEdit("server "+serverID, new(record.Server().Facts), nil))
 	}
 	if len(edits) > 0 {
-		ch.record(reason, edits...)
+		ch.record("", edits...)
 	}
 	return nil
 }

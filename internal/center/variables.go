@@ -47,7 +47,16 @@ func (c *Center) EditVariables(ctx context.Context, caller model.Caller, id mode
 
 // editVariable makes one edit, and describes it for the audit log if it made a difference.
 func (ch *change) editVariable(app model.App, edit VariableEdit) (_ model.Edit, differs bool, err error) {
-	row, exists := store.Variables.Get(ch.Tx, app.ID, edit.Key())
+	return ch.editOwnedVariable(app.ID, "the draft", edit, func(incoming, old model.Variable) (model.Variable, error) {
+		return ch.prepareVariable(app, incoming, old)
+	})
+}
+
+// editOwnedVariable is editVariable for an app or a model.WholeEnv, which messages call place.
+func (ch *change) editOwnedVariable(owner model.AppID, place string, edit VariableEdit,
+	prepare func(incoming, old model.Variable) (model.Variable, error),
+) (_ model.Edit, differs bool, err error) {
+	row, exists := store.Variables.Get(ch.Tx, owner, edit.Key())
 	old, next, current := row.Variable, model.Variable{}, NoVersion
 	if exists {
 		current = old.Version()
@@ -56,12 +65,12 @@ func (ch *change) editVariable(app model.App, edit VariableEdit) (_ model.Edit, 
 	case edit.Version != "" && edit.Version != AnyVersion && edit.Version != current:
 		err = model.Errorf(model.Stale, "variable %.140s has changed since you read it; read it again and redo your edit", edit.Name)
 	case edit.Delete && !exists:
-		err = model.Errorf(model.NotFound, "the draft has no variable %.140s in scope %.300s", edit.Name, edit.Scope)
+		err = model.Errorf(model.NotFound, "%s has no variable %.140s in scope %.300s", place, edit.Name, edit.Scope)
 	case edit.Delete:
-		store.Variables.Delete(ch.Tx, app.ID, edit.Key())
+		store.Variables.Delete(ch.Tx, owner, edit.Key())
 	default:
-		if next, err = ch.prepareVariable(app, edit.Variable, old); err == nil {
-			store.Variables.Put(ch.Tx, store.Variable{Owner: app.ID, Variable: next})
+		if next, err = prepare(edit.Variable, old); err == nil {
+			store.Variables.Put(ch.Tx, store.Variable{Owner: owner, Variable: next})
 		}
 	}
 	return model.Edit{Kind: model.ValueEdit, Name: edit.Key(), Before: shown(old), After: shown(next)}, !next.Equal(old), err

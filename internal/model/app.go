@@ -59,6 +59,11 @@ type Settings struct {
 	RetireAfter Duration `json:"retire_after,omitempty"`
 	// DeclaredOnly keeps servers from registering themselves.
 	DeclaredOnly bool `json:"declared_only,omitempty"`
+	// Ephemeral marks an app whose servers come and go, as pods do. A clean exit retires one that is not declared.
+	Ephemeral bool `json:"ephemeral,omitempty"`
+	// OnlineSettle and OnlineMinimum shape the list that templates get from online for this app. See SettlingTime and LeastOnline.
+	OnlineSettle  Duration `json:"online_settle,omitempty"`
+	OnlineMinimum *int     `json:"online_minimum,omitempty"`
 }
 
 // Delivery says how files are laid out in ZooKeeper.
@@ -87,6 +92,9 @@ func (s Settings) Validate() error {
 	}
 	if s.RetireAfter < 0 {
 		return Errorf(Invalid, "retire_after cannot be negative")
+	}
+	if err := s.validateOnline(); err != nil {
+		return err
 	}
 	if s.Strategy != nil {
 		if err := s.Strategy.Validate(); err != nil {
@@ -122,6 +130,7 @@ type AppSummary struct {
 	Keyed            bool        `json:"keyed"`
 	PendingApprovals int         `json:"pending_approvals,omitempty"`
 	Environment      Environment `json:"environment"`
+	Overrides        []Override  `json:"overrides,omitempty"`
 }
 
 // Draft is an app's files and variables as they are being edited.

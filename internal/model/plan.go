@@ -77,5 +77,9 @@ type Plan struct {
 	// Changed is set when a release would change a template, a variable or any server's bytes.
 	Changed bool    `json:"changed"`
 	Changes Changes `json:"changes"`
+	// StartsWithoutCenter is set when a new server with an id of its own would get every file while
+	// all centers are down. Otherwise NeedCenter names the files that must be rendered for it first.
+	StartsWithoutCenter bool     `json:"starts_without_center"`
+	NeedCenter          []string `json:"need_center,omitempty"`
 	Effect
 }

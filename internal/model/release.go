@@ -10,6 +10,7 @@ type Content struct {
 	// Servers is the list behind .Servers, kept only when a template uses it.
 	Servers []Server `json:"servers,omitempty"`
 	// Peers and Online are other apps' servers, for the template functions servers and online.
+	// In a release, Online has only its keys: the lists follow the servers.
 	Peers  map[AppID][]Server `json:"peers,omitempty"`
 	Online map[AppID][]Server `json:"online,omitempty"`
 }
@@ -38,6 +39,8 @@ const (
 	FromHotfix   Origin = "hotfix"
 	FromFolder   Origin = "folder"
 	FromRollback Origin = "rollback"
+	// FromShared is the live release with what its environment shares now.
+	FromShared Origin = "shared"
 )
 
 // Release is a numbered, immutable copy of an app's content.
@@ -103,6 +106,7 @@ type Rejection struct {
 type Proposal struct {
 	// Origin is FromHotfix, which changes the listed things in the live release, or
 	// FromFolder, whose files and variables are the whole release, unlisted secrets aside.
+	// FromShared is a hotfix that also takes what the environment shares now.
 	Origin          Origin        `json:"origin"`
 	Files           []Source      `json:"files,omitempty"`
 	Variables       []Variable    `json:"variables,omitempty"`

@@ -40,6 +40,9 @@ type appLoop struct {
 	published int64
 	nextSweep time.Time
 	lastFault string
+	// nextExpiry is when the first override ends; zero if there is none.
+	nextExpiry time.Time
+	churn
 }
 
 func newAppLoop(p Publisher, storeID string, app model.AppID, tree *zksync.Tree) *appLoop {
@@ -55,6 +58,9 @@ func (l *appLoop) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		busy, err := l.turn(ctx)
 		pause := time.Until(l.nextSweep)
+		if !l.nextExpiry.IsZero() {
+			pause = min(pause, time.Until(l.nextExpiry))
+		}
 		if err != nil {
 			pause = time.Second
 			l.report(ctx, err)
@@ -103,6 +109,7 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 		l.nextSweep = time.Now().Add(sweepEvery + time.Duration(l.tree.Size())*sweepPerNode)
 	}
 	if view.Target.App.Deleted {
+		l.nextExpiry = time.Time{}
 		return false, nil
 	}
 	return l.react(ctx, view, sweep)
@@ -110,7 +117,13 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 
 // react acts on what the app's processes report.
 func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy bool, err error) {
-	faults := []error{l.door.NoteFailure(ctx, view), l.door.FinishRotation(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), nil)}
+	settling, onlineErr := l.followOnline(ctx, view)
+	leaving, exitsErr := l.takeExits(ctx, view)
+	busy = settling || leaving
+	faults := []error{
+		onlineErr, exitsErr, l.expireOverrides(ctx, view),
+		l.door.NoteFailure(ctx, view), l.door.FinishRotation(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), nil),
+	}
 	if pending, _ := view.Admissions(); len(pending) > 0 {
 		if busy = true; l.registrations.Allow() {
 			faults = append(faults, l.door.Register(ctx, l.app))
@@ -120,7 +133,7 @@ func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy
 		busy, faults = true, append(faults, l.door.StepRollout(ctx, l.app))
 	}
 	if sweep {
-		faults = append(faults, l.door.RetireOffline(ctx, view), l.tree.RemoveClientNodes(ctx, nil, spentExits(view)))
+		faults = append(faults, l.door.RetireOffline(ctx, view), l.door.AuditTallies(ctx, l.app, time.Now().Add(-tallyEvery)))
 	}
 	return busy, errors.Join(faults...)
 }
@@ -131,16 +144,6 @@ func lockedOut(view *fleet.View) (instances []string) {
 	keys := view.Target.App.Keys
 	for instance, process := range view.Presence.Processes {
 		if len(keys) > 0 && process.Fault == "" && !slices.ContainsFunc(keys, func(key model.AppKey) bool { return key.ID == process.KeyID }) {
-			instances = append(instances, instance)
-		}
-	}
-	return instances
-}
-
-// spentExits lists the exit marks that nothing needs any more. A rollout needs them all.
-func spentExits(view *fleet.View) (instances []string) {
-	for instance := range view.Presence.Exits {
-		if view.Target.Rolling == nil && view.Presence.Processes[instance] == nil {
 			instances = append(instances, instance)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 const keptSets = 32
 
 // inputs are the tables that a Target is made from.
-var inputs = []string{store.Apps.Name(), store.Servers.Name(), store.Steps.Name()}
+var inputs = []string{store.Apps.Name(), store.Servers.Name(), store.Steps.Name(), store.Overrides.Name(), store.OnlineLists.Name()}
 
 // Builder makes Targets, and keeps each app's latest.
 type Builder struct {
@@ -70,10 +70,14 @@ func (b *Builder) build(ctx context.Context, tx *store.Tx, id model.AppID) (*Tar
 	app, _ := store.Apps.Get(tx, store.Global, string(id))
 	records := store.Servers.List(tx, id)
 	slices.SortFunc(records, func(a, b model.ServerRecord) int { return model.CompareNatural(a.ID, b.ID) })
-	target := &Target{App: app, byID: make(map[string]*Assignment, len(records))}
+	target := &Target{App: app, byID: make(map[string]*Assignment, len(records)), Instances: map[string]bool{}}
 	for _, record := range records {
 		assignment := &Assignment{Record: record, Server: record.Server()}
 		target.Servers, target.byID[record.ID] = append(target.Servers, assignment), assignment
+	}
+	target.Overlay = Overlay{Overrides: store.Overrides.List(tx, id), Online: map[model.AppID][]model.Server{}, servers: target.Servers}
+	for _, list := range store.OnlineLists.List(tx, id) {
+		target.Overlay.Online[list.Of] = list.Servers
 	}
 	var err error
 	if target.Live, err = b.check(ctx, tx, target, app.Live, func(a *Assignment, result Result, problems []model.Problem) {
@@ -91,6 +95,9 @@ func (b *Builder) build(ctx context.Context, tx *store.Tx, id model.AppID) (*Tar
 			if assignment := target.byID[member.ID]; assignment != nil {
 				assignment.Member = true
 			}
+			for _, instance := range member.Instances {
+				target.Instances[instance] = true
+			}
 		}
 	}
 	if err := b.applyHolds(tx, target); err != nil {
@@ -106,7 +113,7 @@ func (b *Builder) check(ctx context.Context, tx *store.Tx, target *Target, relea
 	if release == 0 {
 		return nil, nil
 	}
-	version, err := b.Version(tx, target.App.ID, release, tx.ReleaseContent(target.App.ID, release))
+	version, err := b.Version(tx, target.App.ID, release, tx.ReleaseContent(target.App.ID, release), target.Overlay)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +150,7 @@ func (b *Builder) applyHolds(tx *store.Tx, target *Target) error {
 			continue
 		}
 		if versions[hold.Content] == nil {
-			version, err := b.Version(tx, target.App.ID, hold.Release, tx.Content(hold.Content))
+			version, err := b.Version(tx, target.App.ID, hold.Release, tx.Content(hold.Content), Overlay{})
 			if err != nil {
 				return err
 			}
@@ -155,15 +162,20 @@ func (b *Builder) applyHolds(tx *store.Tx, target *Target) error {
 	return nil
 }
 
-// Version compiles content, or finds it compiled. release only labels the result.
-func (b *Builder) Version(tx *store.Tx, app model.AppID, release int, content model.Content) (*Version, error) {
+// Version compiles content under overlay, or finds it compiled. release only labels the result.
+func (b *Builder) Version(tx *store.Tx, app model.AppID, release int, content model.Content, overlay Overlay) (*Version, error) {
 	version := &Version{Release: release, Content: content, Digest: store.Digest(content)}
-	version.key = string(app) + " " + string(deliveryOf(tx, app)) + " " + version.Digest
+	rendered, differs := overlay.over(content)
+	digest := version.Digest
+	if differs {
+		digest = store.Digest(rendered)
+	}
+	version.Rendered, version.key = rendered, string(app)+" "+string(deliveryOf(tx, app))+" "+digest
 	if set, found := b.sets.Get(version.key); found {
 		version.Set = set
 		return version, tx.Err()
 	}
-	input, err := b.Input(tx, app, content)
+	input, err := b.Input(tx, app, version.Rendered)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,9 @@ type Target struct {
 	// Servers is in natural id order.
 	Servers []*Assignment
 	byID    map[string]*Assignment
+	Overlay Overlay
+	// Instances has the processes whose end the rollout under way would judge.
+	Instances map[string]bool
 }
 
 // Server returns the assignment of one server, or nil.
@@ -28,10 +31,13 @@ func (t *Target) Server(id string) *Assignment { return t.byID[id] }
 // Version is a release, ready to render.
 type Version struct {
 	Release int
+	// Content is as it was released, and Digest is its digest.
 	Content model.Content
 	Digest  string
-	Set     *render.Set
-	key     string // of Set in the Builder
+	// Rendered is Content under an Overlay. Set is compiled from it.
+	Rendered model.Content
+	Set      *render.Set
+	key      string // of Set in the Builder
 }
 
 // Assignment is what one server should have.

@@ -1,0 +1,140 @@
+package center
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/render"
+	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/target"
+)
+
+// pinning adds to an app's files and variables whatever else their templates need.
+type pinning struct {
+	tx      *store.Tx
+	caller  model.Caller
+	current *target.Target
+	// kept is taken in place of what there is now, wherever it has something.
+	kept model.Content
+}
+
+// shared returns the snippets and the variables that the environment offers.
+func (p pinning) shared() items {
+	shared, kept := sharedItems(p.tx, p.current.App.ID.Env()), pinnedItems(p.kept)
+	maps.Copy(shared.files, kept.files)
+	maps.Copy(shared.variables, kept.variables)
+	return shared
+}
+
+func (p pinning) needsOf(files []model.Source) render.Needs {
+	return render.NeedsOf(files, p.tx.Sources(sortedValues(p.shared().files)))
+}
+
+// pin leaves out whatever does not exist, so that the template which names it fails.
+func (p pinning) pin(content model.Content, needs render.Needs) (model.Content, error) {
+	taken := take(p.shared(), content.Variables, needs)
+	content.Snippets = sortedValues(taken.files)
+	for _, variable := range content.Variables {
+		taken.variables[variable.Key()] = variable
+	}
+	content.Variables = sortedValues(taken.variables)
+	if needs.Servers {
+		if content.Servers = p.kept.Servers; content.Servers == nil {
+			content.Servers = serversOrExample(p.current)
+		}
+	}
+	for _, other := range slices.Concat(needs.Peers, needs.Online) {
+		if err := requireServersOf(p.caller, other); err != nil {
+			return content, err
+		}
+	}
+	content.Peers = p.lists(needs.Peers, p.kept.Peers, func(app model.AppID) (servers []model.Server) {
+		for _, record := range store.Servers.List(p.tx, app) {
+			servers = append(servers, record.Server())
+		}
+		return servers
+	})
+	content.Online = p.lists(needs.Online, p.kept.Online, func(model.AppID) []model.Server { return nil })
+	return content, nil
+}
+
+func (p pinning) lists(apps []model.AppID, kept map[model.AppID][]model.Server, list func(model.AppID) []model.Server) map[model.AppID][]model.Server {
+	lists := map[model.AppID][]model.Server{}
+	for _, app := range apps {
+		if servers, found := kept[app]; found {
+			lists[app] = servers
+		} else if _, err := findApp(p.tx, app); err == nil {
+			lists[app] = list(app)
+		}
+	}
+	return lists
+}
+
+func requireServersOf(caller model.Caller, app model.AppID) error {
+	if err := require(caller, model.Viewer, app); err != nil {
+		return model.Errorf(model.Forbidden, "a template lists the servers of %.140s: %v", app, err)
+	}
+	return nil
+}
+
+// take returns the shared items that templates need. A variable that the app sets for all its servers is not needed.
+func take(shared items, own []model.Variable, needs render.Needs) items {
+	taken := itemsOf(model.Content{})
+	for _, name := range needs.Snippets {
+		copyItem(taken.files, shared.files, name)
+	}
+	for key, variable := range shared.variables {
+		if needs.AllVariables || slices.Contains(needs.Variables, variable.Name) {
+			taken.variables[key] = variable
+		}
+	}
+	for _, variable := range own {
+		if variable.Scope == model.AppScope {
+			delete(taken.variables, sharedKey(variable.Name))
+		}
+	}
+	return taken
+}
+
+func sharedKey(name string) string { return model.VariableRef{Scope: model.EnvScope, Name: name}.Key() }
+
+// sharedItems returns an environment's snippets and variables. They are stored as the draft of model.WholeEnv.
+func sharedItems(tx *store.Tx, env string) items { return draftItems(tx, model.WholeEnv(env)) }
+
+// pinnedItems returns what content took from its environment.
+func pinnedItems(content model.Content) items {
+	pinned := itemsOf(model.Content{Files: content.Snippets})
+	for _, variable := range content.Variables {
+		if variable.Scope == model.EnvScope {
+			pinned.variables[variable.Key()] = variable
+		}
+	}
+	return pinned
+}
+
+// overlayFor returns the app's overlay without its overrides, and with a first list of each app that
+// content would begin to follow.
+func (c *Center) overlayFor(ctx context.Context, tx *store.Tx, caller model.Caller, current *target.Target, content model.Content) (target.Overlay, error) {
+	overlay := current.Overlay
+	overlay.Overrides = nil
+	for other := range content.Online {
+		if _, followed := overlay.Online[other]; followed {
+			continue
+		}
+		if err := requireServersOf(caller, other); err != nil {
+			return overlay, err
+		}
+		if settled := tx.Followers(other); len(settled) > 0 {
+			overlay = overlay.Following(other, settled[0].Servers)
+			continue
+		}
+		view, err := c.fleetView(ctx, tx, other)
+		if err != nil {
+			return overlay, err
+		}
+		overlay = overlay.Following(other, sortedValues(view.Online()))
+	}
+	return overlay, nil
+}

@@ -1,0 +1,163 @@
+// Package timeline records what each server reports to be running. Reports never enter
+// the journal, so each center keeps a timeline of its own.
+package timeline
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"reflect"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/fleet"
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/store"
+)
+
+const (
+	// keepFor and keepPerApp bound the periods that have ended.
+	keepFor    = 30 * 24 * time.Hour
+	keepPerApp = 100_000
+	// spacing is the least time between two looks at the fleet.
+	spacing = time.Second
+	// upkeepEvery is how often old periods are removed, and lastLook is written while nothing changes.
+	upkeepEvery = time.Minute
+)
+
+// lastLook is when the recorder last knew that the lasting periods were true. After a crash they end there.
+const lastLook = store.Local[time.Time]("timeline")
+
+// Recorder turns views of the fleet into periods.
+type Recorder struct {
+	Store  *store.Store
+	Keys   *keyring.Keyring
+	Logger *slog.Logger
+	// Views returns a view of each app that has a process.
+	Views func(context.Context) ([]*fleet.View, error)
+
+	// lasting mirrors the stored periods that have not ended. It is nil until a previous run's have been ended.
+	lasting    map[serverKey]model.Period
+	nextUpkeep time.Time
+}
+
+type serverKey struct {
+	app model.AppID
+	id  string
+}
+
+// Run looks at the fleet after each signal on changed, until ctx ends.
+func (r *Recorder) Run(ctx context.Context, changed <-chan struct{}) {
+	for ctx.Err() == nil {
+		started := time.Now()
+		if err := r.look(ctx); err != nil && ctx.Err() == nil {
+			r.Logger.Error("could not record the timeline", "error", err)
+		}
+		// However large the fleet, this takes at most a tenth of one core.
+		select {
+		case <-ctx.Done():
+		case <-time.After(max(spacing, 9*time.Since(started))):
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(upkeepEvery):
+		}
+	}
+	if len(r.lasting) == 0 {
+		return
+	}
+	if err := r.Store.UpdateLocal(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		tx.EndAllPeriods(time.Now())
+		return nil
+	}); err != nil {
+		r.Logger.Error("could not close the timeline", "error", err)
+	}
+}
+
+func (r *Recorder) look(ctx context.Context) error {
+	views, err := r.Views(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	var seen map[serverKey]model.Period
+	var unwatched map[model.AppID]bool
+	if err := r.Store.View(ctx, func(tx *store.Tx) error {
+		seen, unwatched = r.periodsIn(tx, views, now)
+		return nil
+	}); err != nil {
+		return err
+	}
+	upkeep := !now.Before(r.nextUpkeep)
+	if !upkeep && maps.EqualFunc(seen, r.lasting, func(a, b model.Period) bool { return a.Since.Equal(b.Since) }) {
+		return nil
+	}
+	if err := r.Store.UpdateLocal(ctx, func(tx *store.Tx) error {
+		r.write(tx, seen, unwatched, now)
+		if upkeep {
+			tx.PruneTimeline(now.Add(-keepFor), keepPerApp)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if r.lasting = seen; upkeep {
+		r.nextUpkeep = now.Add(upkeepEvery)
+	}
+	return nil
+}
+
+// periodsIn returns the period that each online server is in, and the apps whose picture is stale.
+func (r *Recorder) periodsIn(tx *store.Tx, views []*fleet.View, now time.Time) (map[serverKey]model.Period, map[model.AppID]bool) {
+	seen, unwatched := map[serverKey]model.Period{}, map[model.AppID]bool{}
+	for _, view := range views {
+		app := view.Target.App.ID
+		if unwatched[app] = view.Presence.Since.IsZero(); unwatched[app] {
+			continue
+		}
+		for _, assignment := range view.Target.Servers {
+			key := serverKey{app, assignment.Server.ID}
+			if len(view.Processes(key.id)) == 0 {
+				continue
+			}
+			period, lasts := r.lasting[key]
+			running := r.running(view, assignment, func() model.Running {
+				if !lasts {
+					for _, stored := range tx.Periods(app, key.id, now, 1) {
+						return stored.Running
+					}
+				}
+				return period.Running
+			})
+			if !lasts || !reflect.DeepEqual(running, period.Running) {
+				period = model.Period{Since: now, Running: running}
+			}
+			seen[key] = period
+		}
+	}
+	return seen, unwatched
+}
+
+func (r *Recorder) write(tx *store.Tx, seen map[serverKey]model.Period, unwatched map[model.AppID]bool, now time.Time) {
+	if r.lasting == nil {
+		at, _ := lastLook.Get(tx, "")
+		tx.EndAllPeriods(at)
+	}
+	for key, period := range r.lasting {
+		switch next, online := seen[key]; {
+		case unwatched[key.app]:
+			tx.EndPeriod(key.app, key.id, period.Since, now, model.EndedUnwatched)
+		case !online:
+			tx.EndPeriod(key.app, key.id, period.Since, now, model.EndedOffline)
+		case !next.Since.Equal(period.Since):
+			tx.EndPeriod(key.app, key.id, period.Since, now, model.EndedByChange)
+		}
+	}
+	for key, period := range seen {
+		if period.Since.Equal(now) {
+			tx.StartPeriod(key.app, key.id, now, period.Running)
+		}
+	}
+	lastLook.Put(tx, "", now)
+}
