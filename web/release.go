@@ -22,25 +22,41 @@ func showPlan(r *request) error {
 	return r.show(templates.ReleasePage(plan))
 }
 
-func releaseOptions(r *request) model.ReleaseOptions {
-	return model.ReleaseOptions{Message: r.field("message"), Digest: r.field("digest"), RequestID: r.field("request")}
+// release sends a release form's choices with the draft, or with a proposal if there is one.
+func (r *request) release(proposal *model.Proposal) (model.Receipt, error) {
+	strategy, err := r.strategy()
+	if err != nil {
+		return model.Receipt{}, err
+	}
+	return r.center.Release(r.ctx, r.caller, r.app.ID, proposal, model.ReleaseOptions{
+		Message: r.field("message"), Digest: r.field("digest"), RequestID: r.field("request"), Strategy: strategy,
+		Supersede: r.checked("supersede"), Force: r.checked("force"), Emergency: r.field("emergency"),
+	})
 }
 
 func releaseDraft(r *request) error {
-	receipt, err := r.center.Release(r.ctx, r.caller, r.app.ID, nil, releaseOptions(r))
-	if model.CodeOf(err) == model.Stale {
+	receipt, err := r.release(nil)
+	switch model.CodeOf(err) {
+	case "":
+		return r.followReceipt(receipt)
+	case model.Stale:
 		return r.showAs(http.StatusPreconditionFailed, templates.PlanMoved())
+	case model.RolledBack:
+		return r.showAs(http.StatusConflict, templates.ReleaseRefusal(model.AsError(err)))
 	}
-	if err != nil {
-		return err
-	}
-	return r.followReceipt(receipt)
+	return err
 }
 
 // followReceipt leads to the page on which a release can be watched.
 func (r *request) followReceipt(receipt model.Receipt) error {
-	notice := r.text("receipt_"+string(receipt.Progress), "Number", receipt.Number)
-	return r.redirect(templates.AppURL(r.app.ID), notice)
+	location := templates.AppURL(r.app.ID)
+	switch receipt.Progress {
+	case model.RollingOut:
+		location = templates.AppURL(r.app.ID, "releases", receipt.Number, "rollout")
+	case model.AwaitingApproval:
+		location = templates.AppURL(r.app.ID, "approvals", receipt.Approval)
+	}
+	return r.redirect(location, r.text("receipt_"+string(receipt.Progress), "Number", receipt.Number))
 }
 
 func showRollback(r *request) error {

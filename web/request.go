@@ -115,6 +115,14 @@ func (r *request) redirect(location, notice string) error {
 	return nil
 }
 
+// reload ends a change: with its error, or else by reloading the page with the message of this id.
+func (r *request) reload(notice string, err error) error {
+	if err != nil {
+		return err
+	}
+	return r.redirect("", r.text(notice))
+}
+
 func (r *request) fail(err error) {
 	failure := model.AsError(err)
 	if failure.Code == model.Internal && r.ctx.Err() == nil {

@@ -54,6 +54,7 @@ type link struct {
 
 var sections = []link{
 	{ID: "apps", Path: "/"},
+	{ID: "environments", Path: "/environments"},
 	{ID: "audit", Path: "/audit"},
 }
 
@@ -64,7 +65,9 @@ var tabs = []link{
 	{ID: "servers", Path: "/servers"},
 	{ID: "release", Path: "/release", Role: model.Editor},
 	{ID: "history", Path: "/releases"},
+	{ID: "approvals", Path: "/approvals"},
 	{ID: "connect", Path: "/connect"},
+	{ID: "settings", Path: "/settings"},
 }
 
 // t returns a message. See messages.Printer.Text.

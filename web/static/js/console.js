@@ -3,6 +3,7 @@
 import { find, message, onClick, showLocalTimes, toast } from "./dom.js";
 import { enhanceForms, signInAgain } from "./forms.js";
 import { stayLive } from "./live.js";
+import { enhanceRows } from "./rows.js";
 
 /**
  * @param {string} name
@@ -69,4 +70,5 @@ for (const field of document.querySelectorAll("input[data-time-zone]")) {
 document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 showLocalTimes(document);
 enhanceForms();
+enhanceRows();
 if (document.body.dataset.socket) stayLive(document.body.dataset.socket);

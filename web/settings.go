@@ -1,0 +1,90 @@
+package web
+
+import (
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/web/templates"
+)
+
+func init() {
+	appRoute("GET", "/settings", showSettings)
+	appRoute("POST", "/settings", saveSettings)
+	appRoute("POST", "/settings/strategy", saveStrategy)
+	appRoute("POST", "/mirrors", setMirror)
+	appRoute("POST", "/mirrors/delete", removeMirror)
+	appRoute("POST", "/keys", addKey)
+	appRoute("POST", "/keys/{key}/delete", removeKey)
+	appRoute("POST", "/delete", deleteApp)
+}
+
+func showSettings(r *request) error {
+	keys, err := r.center.AppKeys(r.ctx, r.caller, r.app.ID)
+	if err != nil {
+		return err
+	}
+	return r.show(templates.SettingsPage(keys))
+}
+
+// editSettings changes some of the app's settings, and keeps the others.
+func (r *request) editSettings(edit func(*model.Settings)) error {
+	_, err := r.center.PutApp(r.ctx, r.caller, r.app.ID, edit)
+	return r.reload("settings_saved", err)
+}
+
+func saveSettings(r *request) error {
+	retireAfter, err := parseDuration(r.field("retire_after"))
+	if err != nil {
+		return err
+	}
+	return r.editSettings(func(settings *model.Settings) {
+		settings.Description, settings.RetireAfter = r.field("description"), retireAfter
+		// Plain and empty mean the same, so going from one to the other is no change to audit.
+		if delivery := model.Delivery(r.field("delivery")); delivery != model.Plain || settings.Delivery != "" {
+			settings.Delivery = delivery
+		}
+		if r.caller.Is(model.Administrator, r.app.ID) { // nobody else's form has the box
+			settings.DeclaredOnly = r.checked("declared_only")
+		}
+	})
+}
+
+func saveStrategy(r *request) error {
+	strategy, err := r.strategy()
+	if err != nil {
+		return err
+	}
+	return r.editSettings(func(settings *model.Settings) { settings.Strategy = strategy })
+}
+
+func setMirror(r *request) error {
+	return r.reload("settings_saved", r.center.SetMirror(r.ctx, r.caller, r.app.ID, model.Mirror{Path: r.field("path"), File: r.field("file")}))
+}
+
+func removeMirror(r *request) error {
+	return r.reload("settings_saved", r.center.RemoveMirror(r.ctx, r.caller, r.app.ID, r.field("path")))
+}
+
+func addKey(r *request) error {
+	key, err := r.center.AddAppKey(r.ctx, r.caller, r.app.ID)
+	if err != nil {
+		return err
+	}
+	help := r.text("key_use")
+	if !key.InForce {
+		help += " " + r.text("key_not_in_force")
+	}
+	return r.show(templates.ShownOnce(key.Key, help))
+}
+
+func removeKey(r *request) error {
+	return r.reload("key_removed", r.center.RemoveAppKey(r.ctx, r.caller, r.app.ID, r.param("key")))
+}
+
+func deleteApp(r *request) error {
+	if r.field("confirm") != string(r.app.ID) {
+		return model.Errorf(model.Invalid, "%s", r.text("delete_app_confirm", "App", r.app.ID))
+	}
+	if err := r.center.DeleteApp(r.ctx, r.caller, r.app.ID); err != nil {
+		return err
+	}
+	return r.redirect("/", r.text("app_deleted", "App", r.app.ID))
+}
