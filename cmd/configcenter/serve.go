@@ -21,6 +21,7 @@ func init() { commands = append(commands, serveCommand) }
 func serveCommand() *cobra.Command {
 	var config server.Config
 	var zookeeper zookeeperFlags
+	var console, embedded certificateFlags
 	var access accessFlags
 	var withDemo bool
 	cmd := &cobra.Command{
@@ -36,7 +37,7 @@ func serveCommand() *cobra.Command {
 			if zookeeper.address != "" && cmd.Flags().Changed("zookeeper-listen") {
 				return errors.New("give either --zookeeper, to use an ensemble, or --zookeeper-listen, to run the embedded server")
 			}
-			if config.ZooKeeperTLS, err = zookeeper.tlsConfig(); err != nil {
+			if err = loadTLS(&config, zookeeper, console, embedded); err != nil {
 				return err
 			}
 			config.ZooKeeper, config.AdminToken = zookeeper.address, os.Getenv("CONFIGCENTER_ADMIN_TOKEN")
@@ -53,9 +54,29 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the console and REST")
 	flags.StringVar(&config.ZooKeeperListen, "zookeeper-listen", "127.0.0.1:2181", "the `ADDRESS` of the embedded ZooKeeper")
 	flags.BoolVar(&withDemo, "demo", false, "create a sample app, and run a few servers that use it")
+	console.register(flags, "tls", "serve the console and REST over TLS, with the certificate chain in this PEM `FILE`")
+	embedded.register(flags, "zookeeper-listen", "make the embedded ZooKeeper require TLS, with the certificate chain in this PEM `FILE`")
 	zookeeper.register(flags)
 	access.register(flags)
 	return cmd
+}
+
+// loadTLS refuses flags that would have no effect, so that nobody believes a plain connection to be encrypted.
+func loadTLS(config *server.Config, zookeeper zookeeperFlags, console, embedded certificateFlags) (err error) {
+	if config.Certificate, err = console.load(); err != nil {
+		return err
+	}
+	if config.ZooKeeperCertificate, err = embedded.load(); err != nil {
+		return err
+	}
+	config.ZooKeeperTLS, err = zookeeper.tlsConfig()
+	switch {
+	case zookeeper.address == "" && config.ZooKeeperTLS != nil:
+		return errors.New("--zookeeper-ca and --zookeeper-cert are for reaching an ensemble; for the embedded server give --zookeeper-listen-cert")
+	case zookeeper.address != "" && config.ZooKeeperCertificate != nil:
+		return errors.New("--zookeeper-listen-cert is for the embedded server; to reach an ensemble over TLS give --zookeeper-ca")
+	}
+	return err
 }
 
 func serve(ctx context.Context, config server.Config, withDemo bool, out io.Writer) (err error) {
@@ -76,7 +97,7 @@ func serve(ctx context.Context, config server.Config, withDemo bool, out io.Writ
 		fmt.Fprintf(out, "Sign in:   %s / %s\n           This password is shown only now.\n", center.FirstAdministrator, password)
 	}
 	if withDemo {
-		config := client.Config{ZooKeeper: running.ZooKeeper, TLS: config.ZooKeeperTLS, Logger: config.Logger}
+		config := client.Config{ZooKeeper: running.ZooKeeper, TLS: running.ZooKeeperTLS, Logger: config.Logger}
 		if err := demo.Run(ctx, running.Center, config); err != nil {
 			config.Logger.Error("the demo has stopped", "error", err)
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"os"
 
@@ -12,38 +11,30 @@ import (
 
 // zookeeperFlags are the flags of every command that talks to ZooKeeper.
 type zookeeperFlags struct {
-	address       string
-	ca, cert, key string
+	address, ca string
+	client      certificateFlags
 }
 
 func (z *zookeeperFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&z.address, "zookeeper", "", "ZooKeeper's address, as `HOST:PORT,...[/ROOT]`")
 	flags.StringVar(&z.ca, "zookeeper-ca", "", "use TLS, and trust the certificates in this PEM `FILE`")
-	flags.StringVar(&z.cert, "zookeeper-cert", "", "use TLS, and present the client certificate in this PEM `FILE`")
-	flags.StringVar(&z.key, "zookeeper-key", "", "PEM `FILE` with the key of --zookeeper-cert")
+	z.client.register(flags, "zookeeper", "use TLS, and present the client certificate in this PEM `FILE`")
 }
 
 // tlsConfig is nil when no TLS flag is set.
 func (z *zookeeperFlags) tlsConfig() (*tls.Config, error) {
-	if z.ca == "" && z.cert == "" && z.key == "" {
-		return nil, nil
+	certificate, err := z.client.load()
+	if err != nil || certificate == nil && z.ca == "" {
+		return nil, err
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if z.ca != "" {
-		var err error
 		if config.RootCAs, err = readAuthorities(z.ca); err != nil {
 			return nil, fmt.Errorf("--zookeeper-ca: %w", err)
 		}
 	}
-	if (z.cert == "") != (z.key == "") {
-		return nil, errors.New("--zookeeper-cert and --zookeeper-key go together")
-	}
-	if z.cert != "" {
-		pair, err := tls.LoadX509KeyPair(z.cert, z.key)
-		if err != nil {
-			return nil, fmt.Errorf("--zookeeper-cert: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
+	if certificate != nil {
+		config.Certificates = []tls.Certificate{*certificate}
 	}
 	return config, nil
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -46,6 +47,9 @@ func (s *Server) startHTTP() error {
 	}
 	s.Address = reachable(listener.Addr().String())
 	s.URL = "http://" + s.Address
+	if secure := serving(s.config.Certificate); secure != nil {
+		listener, s.URL = tls.NewListener(listener, secure), "https://"+s.Address
+	}
 	requests, abandon := context.WithCancel(context.Background())
 	server := &http.Server{
 		Handler: s.Router(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

@@ -32,6 +32,8 @@ type Config struct {
 	ZooKeeper       string
 	ZooKeeperListen string
 	ZooKeeperTLS    *tls.Config
+	// Certificate, if set, makes the console and REST speak TLS, and ZooKeeperCertificate the embedded server.
+	Certificate, ZooKeeperCertificate *tls.Certificate
 	// AdminToken, if set, is accepted as an administrator's API token.
 	AdminToken string
 	// TrustedProxies are believed about whom they forward.
@@ -47,6 +49,8 @@ type Server struct {
 	Address   string
 	URL       string
 	ZooKeeper string
+	// ZooKeeperTLS is what clients in this process need to reach ZooKeeper; nil without TLS.
+	ZooKeeperTLS *tls.Config
 
 	config  Config
 	closers []func() error
@@ -54,7 +58,7 @@ type Server struct {
 
 // Start starts a center. It serves at once, read-only for as long as ZooKeeper is out of reach.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{config: config, ZooKeeper: config.ZooKeeper}
+	s := &Server{config: config, ZooKeeper: config.ZooKeeper, ZooKeeperTLS: config.ZooKeeperTLS}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -102,7 +106,7 @@ func (s *Server) start(ctx context.Context) error {
 	door.Address = s.ZooKeeper
 	credential := door.Keys.Credential()
 	if door.Conn, err = zkconn.Open(zkconn.Config{
-		Address: s.ZooKeeper, TLS: s.config.ZooKeeperTLS, Logger: s.config.Logger,
+		Address: s.ZooKeeper, TLS: s.ZooKeeperTLS, Logger: s.config.Logger,
 		Credentials: []string{credential}, RecipeACL: zksync.Layout{Center: zkconn.Identity(credential)}.Private(),
 	}); err != nil {
 		return err
@@ -139,13 +143,15 @@ func (s *Server) openData(ctx context.Context) (door center.Config, err error) {
 }
 
 func (s *Server) startEmbedded() error {
-	embedded, err := zkembed.Start(zkembed.Config{Path: s.config.Data.ZooKeeper(), Listen: s.config.ZooKeeperListen, Logger: s.config.Logger})
+	embedded, err := zkembed.Start(zkembed.Config{
+		Path: s.config.Data.ZooKeeper(), Listen: s.config.ZooKeeperListen, TLS: serving(s.config.ZooKeeperCertificate), Logger: s.config.Logger,
+	})
 	if err != nil {
 		return fmt.Errorf("start the embedded ZooKeeper: %w; choose another address with --zookeeper-listen, "+
 			"or use a running ZooKeeper with --zookeeper", err)
 	}
 	s.closers = append(s.closers, embedded.Close)
-	s.ZooKeeper = reachable(embedded.Addr())
+	s.ZooKeeper, s.ZooKeeperTLS = reachable(embedded.Addr()), pinnedTo(s.config.ZooKeeperCertificate)
 	return nil
 }
 

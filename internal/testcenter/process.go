@@ -33,7 +33,7 @@ type Process struct {
 func (c *Center) Run(app model.AppID, serverID string, options ...func(*client.Config)) *Process {
 	c.t.Helper()
 	config := client.Config{
-		ZooKeeper: c.ZooKeeper, App: string(app), ServerID: serverID, NoCache: true, IP: "192.0.2.1", Hostname: "host",
+		ZooKeeper: c.ZooKeeper, TLS: c.ZooKeeperTLS, App: string(app), ServerID: serverID, NoCache: true, IP: "192.0.2.1", Hostname: "host",
 		SessionTimeout: testenv.Patience / 2, Logger: slog.New(slog.DiscardHandler),
 	}
 	for _, option := range options {

@@ -37,7 +37,9 @@ preAllocSize=1024
 4lw.commands.whitelist=*
 `
 
-func launchReal(dir, addr string) (*process, error) {
+func launchReal(dir, addr string) (*process, error) { return launchJVM(dir, addr, zookeeperJars, "") }
+
+func launchJVM(dir, addr string, jars []string, moreConfig string) (*process, error) {
 	if addr == "" {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
@@ -52,11 +54,11 @@ func launchReal(dir, addr string) (*process, error) {
 	}
 	config := filepath.Join(dir, "zoo.cfg")
 	text := fmt.Sprintf(realConfig, tick.Milliseconds(), maxSessionTimeout.Milliseconds(), dir, host, port)
-	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
+	if err := os.WriteFile(config, []byte(text+moreConfig), 0o600); err != nil {
 		return nil, err
 	}
 
-	args := append([]string{"-c", tether, "sh", "java"}, javaFlags(zookeeperJars)...)
+	args := append([]string{"-c", tether, "sh", "java"}, javaFlags(jars)...)
 	cmd := exec.Command("sh", append(args,
 		fmt.Sprintf("-Dznode.container.checkIntervalMs=%d", containerSweep.Milliseconds()),
 		"-Dznode.container.maxPerMinute=6000000",

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"crypto/tls"
+	"fmt"
+
+	"github.com/spf13/pflag"
+)
+
+// certificateFlags are --PREFIX-cert and --PREFIX-key.
+type certificateFlags struct{ prefix, cert, key string }
+
+func (c *certificateFlags) register(flags *pflag.FlagSet, prefix, usage string) {
+	c.prefix = prefix
+	flags.StringVar(&c.cert, prefix+"-cert", "", usage)
+	flags.StringVar(&c.key, prefix+"-key", "", "PEM `FILE` with the key of --"+prefix+"-cert")
+}
+
+// load returns nil when neither flag is set.
+func (c *certificateFlags) load() (*tls.Certificate, error) {
+	if c.cert == "" && c.key == "" {
+		return nil, nil
+	}
+	if c.cert == "" || c.key == "" {
+		return nil, fmt.Errorf("--%[1]s-cert and --%[1]s-key go together", c.prefix)
+	}
+	pair, err := tls.LoadX509KeyPair(c.cert, c.key)
+	if err != nil {
+		return nil, fmt.Errorf("--%s-cert: %w", c.prefix, err)
+	}
+	return &pair, nil
+}
