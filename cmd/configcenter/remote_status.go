@@ -40,6 +40,10 @@ func statusCommand() *cobra.Command {
 			r.Apps([]model.AppSummary{app})
 			r.Linef("")
 			r.Fleet(fleet)
+			if len(app.Overrides) > 0 {
+				r.Linef("")
+				r.Overrides(app.Overrides)
+			}
 		})
 		return nil
 	})
@@ -135,7 +139,7 @@ func (f *auditFilterFlags) pairs() []string {
 	return []string{"app", f.app, "actor", f.actor, "action", f.action, "since", f.since.String(), "until", f.until.String()}
 }
 
-// momentFlag is a time in RFC 3339, given so, as a local date, or as how long ago.
+// momentFlag is a time in RFC 3339, given so, as a local date or time, or as how long ago.
 type momentFlag string
 
 func (m *momentFlag) String() string { return string(*m) }
@@ -143,13 +147,21 @@ func (m *momentFlag) Type() string   { return "TIME" }
 
 func (m *momentFlag) Set(text string) error {
 	moment, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		moment, err = time.ParseInLocation(time.DateOnly, text, time.Local)
+	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
+		if err != nil {
+			moment, err = time.ParseInLocation(layout, text, time.Local)
+		}
+	}
+	if clock, notClock := time.Parse("15:04", text); notClock == nil { // the last time that the clock showed it
+		now := time.Now()
+		if moment, err = time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, time.Local), nil; moment.After(now) {
+			moment = moment.AddDate(0, 0, -1)
+		}
 	}
 	if err != nil {
 		var ago model.Duration
 		if ago.UnmarshalText([]byte(text)) != nil {
-			return errors.New("write 2h, 7d, 2031-05-01 or 2031-05-01T09:00:00Z")
+			return errors.New("write 2h, 7d, 03:12, 2031-05-01 or 2031-05-01T09:00:00Z")
 		}
 		moment = time.Now().Add(-time.Duration(ago))
 	}

@@ -31,7 +31,15 @@ func (v *variableFlags) registerScope(flags *pflag.FlagSet) {
 
 func (v *variableFlags) register(flags *pflag.FlagSet) {
 	v.registerScope(flags)
+	v.registerSecret(flags)
+	v.registerText(flags)
+}
+
+func (v *variableFlags) registerSecret(flags *pflag.FlagSet) {
 	flags.BoolVar(&v.secret, "secret", false, "the variable is a secret, whose text is read from standard input")
+}
+
+func (v *variableFlags) registerText(flags *pflag.FlagSet) {
 	flags.BoolVar(&v.text, "text", false, "the value is text even if it reads as JSON, as 8 and true do")
 }
 

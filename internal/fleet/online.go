@@ -32,11 +32,10 @@ func (v *View) Online() map[string]model.Server {
 	return online
 }
 
-// trustedFrom returns when the absence of a process starts to mean something, or zero while the picture is stale.
-func (v *View) trustedFrom() time.Time {
-	since := v.Presence.Since
+// trustedFrom returns when the absence of a process starts to mean something, in a picture that began at since.
+func trustedFrom(app model.App, since time.Time) time.Time {
 	// An app that has been watched since it was created has no process that could be on its way back.
-	if since.IsZero() || since.Sub(v.Target.App.CreatedAt).Abs() < time.Second {
+	if since.Sub(app.CreatedAt).Abs() < time.Second {
 		return since
 	}
 	return since.Add(reconnectGrace)
@@ -53,9 +52,13 @@ type Settler struct {
 
 // Observe takes in a view. It reports whether List may be used, and whether anything has yet to settle.
 func (s *Settler) Observe(view *View, now time.Time) (ready, unsettled bool) {
-	online, settling := view.Online(), view.Target.App.Settings.SettlingTime()
-	if s.changedAt == nil || !s.since.Equal(view.Presence.Since) {
-		*s = Settler{online: online, changedAt: map[string]time.Time{}, since: view.Presence.Since, watchedFrom: now}
+	return s.observe(view.Online(), view.Target.App, view.Presence.Since, now)
+}
+
+func (s *Settler) observe(online map[string]model.Server, app model.App, since, now time.Time) (ready, unsettled bool) {
+	settling := app.Settings.SettlingTime()
+	if s.changedAt == nil || !s.since.Equal(since) {
+		*s = Settler{online: online, changedAt: map[string]time.Time{}, since: since, watchedFrom: now}
 	}
 	for id, server := range online {
 		if !server.Equal(s.online[id]) {
@@ -69,7 +72,7 @@ func (s *Settler) Observe(view *View, now time.Time) (ready, unsettled bool) {
 	}
 	s.online = online
 	maps.DeleteFunc(s.changedAt, func(_ string, at time.Time) bool { return now.Sub(at) >= settling })
-	ready = !s.since.IsZero() && !now.Before(view.trustedFrom()) && now.Sub(s.watchedFrom) >= settling
+	ready = !s.since.IsZero() && !now.Before(trustedFrom(app, since)) && now.Sub(s.watchedFrom) >= settling
 	return ready, !ready || len(s.changedAt) > 0
 }
 

@@ -88,6 +88,8 @@ type Request struct {
 	Body any
 	// Key is the Idempotency-Key. A GET, a PUT and a request with a key are retried while the center is unavailable.
 	Key string
+	// IfMatch is the version being replaced, or "*".
+	IfMatch string
 }
 
 // Get decodes the reply to a GET.
@@ -143,6 +145,9 @@ func (c *Client) attempt(ctx context.Context, request Request, body []byte, repl
 	}
 	outgoing.Header.Set("Authorization", "Bearer "+c.token)
 	outgoing.Header.Set("Content-Type", "application/json")
+	if request.IfMatch != "" {
+		outgoing.Header.Set("If-Match", request.IfMatch)
+	}
 	if request.Key != "" {
 		outgoing.Header.Set("Idempotency-Key", request.Key)
 	}

@@ -24,6 +24,7 @@ func (p Printer) Apps(apps []model.AppSummary) {
 		return []any{app.ID, cmp.Or(when(app.Live > 0, strconv.Itoa(app.Live)), "-"), Counts(app.Counts), words("; ",
 			when(app.Rolling > 0, fmt.Sprintf("release %d is rolling out", app.Rolling)),
 			frozen(cmp.Or(app.Freeze, app.Environment.Freeze)), when(app.Unreleased, "unreleased edits"),
+			when(len(app.Overrides) > 0, Count(len(app.Overrides), "temporary override")),
 			when(app.PendingApprovals > 0, Count(app.PendingApprovals, "pending approval")))}
 	})
 }

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 
 	"github.com/cfgnode/configcenter/internal/model"
 )
@@ -50,6 +49,11 @@ func (p Printer) Plan(plan model.Plan) {
 	if plan.Ungrouped > 0 {
 		p.Linef("  other changes for %s", Count(plan.Ungrouped, "server"))
 	}
+	if plan.Changed && plan.StartsWithoutCenter {
+		p.Linef("  a new server can start while every center is down")
+	} else if plan.Changed {
+		p.Linef("  a new server needs a running center for %s", some(plan.NeedCenter))
+	}
 	p.Problems("warning", plan.Warnings)
 	p.Problems("error", plan.Errors)
 }
@@ -64,6 +68,6 @@ func (p Printer) Problems(kind string, problems []model.Problem) {
 // Variables prints variables, and no secret's value.
 func (p Printer) Variables(variables []model.Variable) {
 	Table(p, "NAME SCOPE VALUE", variables, func(v model.Variable) []any {
-		return []any{v.Name, v.Scope, cmp.Or(when(v.Secret, "(secret)"), string(v.Value))}
+		return []any{v.Name, v.Scope, valueOf(v)}
 	})
 }

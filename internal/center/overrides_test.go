@@ -1,0 +1,146 @@
+package center_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
+)
+
+func tryOverride(t *testing.T, c *testcenter.Center, scope model.Scope, name, value string, lasts time.Duration) error {
+	_, err := c.Center.Override(t.Context(), admin, shop, model.VariableRef{Scope: scope, Name: name},
+		model.OverrideRequest{Value: model.ValueFromText(value), Reason: "incident", For: model.Duration(lasts)})
+	return err
+}
+
+func TestOverridesBeatEveryReleasedValueAndRevert(t *testing.T) {
+	c := withShop(t)
+	for id, zone := range map[string]string{"2": "b", "3": "b"} {
+		c.Declare(shop, id, model.Facts{Labels: map[string]string{"zone": zone}})
+	}
+	c.Set(shop, model.AppScope, "n", "1")
+	c.Set(shop, model.ServerScope("2"), "n", "2")
+	releasedApp(c, shop, "{{ .Vars.n }}")
+	all := func() string { return served(t, c, shop, "1") + served(t, c, shop, "2") + served(t, c, shop, "3") }
+
+	succeed(t, tryOverride(t, c, model.ServerScope("3"), "n", "s", 0))
+	succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "n", "l", 0))
+	wantEqual(t, "the files", all(), "1ls")
+	succeed(t, tryOverride(t, c, model.AppScope, "n", "a", 0))
+	wantEqual(t, "the files", all(), "als")
+	wantEqual(t, "that the plan shows them as changes", must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, false)
+
+	c.Set(shop, model.AppScope, "n", "9")
+	planned := must(c.Center.Plan(t.Context(), admin, shop, nil))
+	wantEqual(t, "the plan's changed servers and warnings", fmt.Sprint(planned.Groups[0].Servers, len(planned.Warnings)), "[1 3] 3")
+	c.Release(shop)
+	wantEqual(t, "the files after a release", all(), "als")
+
+	succeed(t, c.Center.EndOverride(t.Context(), admin, shop, model.VariableRef{Scope: model.LabelScope("zone", "b"), Name: "n"}))
+	wantEqual(t, "the files", all(), "aas")
+	succeed(t, tryOverride(t, c, model.AppScope, "n", "a", 500*time.Millisecond))
+	c.Restart()
+	eventuallyPlain(t, c, "a.txt", "2", "2")
+	wantEqual(t, "the files after the time is up", all(), "92s")
+	wantEqual(t, "the audited expiries", len(actions(t, c, "override.expire")), 1)
+	wantEqual(t, "the overrides shown", len(must(c.Center.App(t.Context(), admin, shop)).Overrides), 1)
+}
+
+func TestBadOverridesAreRefused(t *testing.T) {
+	c := withShop(t)
+	c.Set(shop, model.AppScope, "n", "1")
+	releasedApp(c, shop, "{{ add .Vars.n 1 }}")
+	wantCode(t, tryOverride(t, c, model.AppScope, "n", "many", 0), model.CheckFailed)
+	wantCode(t, tryOverride(t, c, model.AppScope, "misspelt", "2", 0), model.Invalid)
+	wantCode(t, tryOverride(t, c, model.ServerScope("7"), "n", "2", 0), model.Invalid)
+	wantCode(t, tryOverride(t, c, model.EnvScope, "n", "2", 0), model.Invalid)
+	wantCode(t, tryOverride(t, c, model.AppScope, "n", "2", 8*24*time.Hour), model.Invalid)
+	ref := model.VariableRef{Scope: model.AppScope, Name: "n"}
+	_, err := c.Center.Override(t.Context(), admin, shop, ref, model.OverrideRequest{Value: model.Value("2")})
+	wantCode(t, err, model.Invalid)
+	_, err = c.Center.Override(t.Context(), holderOf(model.Editor, shop), shop, ref, model.OverrideRequest{Value: model.Value("2"), Reason: "x"})
+	wantCode(t, err, model.Forbidden)
+	wantEqual(t, "the file", served(t, c, shop, "1"), "2")
+
+	// A release has to work both under an override and after it.
+	succeed(t, tryOverride(t, c, model.AppScope, "n", "0", 0))
+	c.Save(shop, "a.txt", "{{ div 8 .Vars.n }}")
+	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.CheckFailed)
+	c.Save(shop, "a.txt", "{{ add .Vars.n 1 }}")
+	c.Set(shop, model.AppScope, "n", "many")
+	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.CheckFailed)
+
+	succeed(t, c.Center.Freeze(t.Context(), admin, shop, "audit"))
+	wantCode(t, tryOverride(t, c, model.AppScope, "n", "3", 0), model.Frozen)
+	succeed(t, c.Center.EndOverride(t.Context(), admin, shop, ref))
+}
+
+func TestAnOverriddenSecretStaysSecret(t *testing.T) {
+	c := withShop(t)
+	key := testcenter.WithKey(c.AddKey(shop))
+	c.SetSecret(shop, model.AppScope, "password", "old")
+	c.Declare(shop, "2", model.Facts{Labels: map[string]string{"zone": "b"}})
+	releasedApp(c, shop, "{{ .Vars.password }}")
+	c.Run(shop, "claims-the-zone", key, labelled("zone", "b")).Await("a.txt", "old")
+	succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "password", "hunter2", 0))
+	wantEqual(t, "the files", served(t, c, shop, "2")+" "+served(t, c, shop, "claims-the-zone"), "hunter2 old")
+	if shown := model.Encode([]any{must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {
+		t.Fatalf("the secret shows in %s", shown)
+	}
+	testenv.Eventually(t, func() error {
+		if periods := must(c.Center.Timeline(t.Context(), admin, shop, "claims-the-zone", time.Time{}, 1)).Periods; len(periods) == 0 || periods[0].Release != 1 {
+			return fmt.Errorf("the timeline is %+v", periods)
+		} else if periods[0].Files[0].SHA256 != "" {
+			t.Fatal("the timeline has the hash of a secret")
+		}
+		return nil
+	})
+}
+
+func TestTheTimelineSaysWhatAServerRanWhen(t *testing.T) {
+	c := withShop(t)
+	at := func(moment time.Time) string {
+		timeline := must(c.Center.Timeline(t.Context(), admin, shop, "17", moment, 0))
+		if len(timeline.Periods) == 0 {
+			return "nothing"
+		} else if period := timeline.Periods[0]; timeline.Reporting {
+			return fmt.Sprint(period.Release, " ", period.State, period.Overrides)
+		}
+		return string(timeline.Periods[0].Ending)
+	}
+	history := map[time.Time]string{time.Now(): "nothing"}
+	reach := func(want string) {
+		t.Helper()
+		testenv.EventuallyEqual(t, "the present", want, func() string { return at(time.Time{}) })
+		history[time.Now()] = want
+	}
+	c.Set(shop, model.AppScope, "n", "1")
+	c.Save(shop, "same.txt", "same")
+	c.Save(shop, "a.txt", "{{ .Vars.n }}")
+	c.Release(shop)
+	server := c.Run(shop, "17")
+	reach("1 current[]")
+	succeed(t, tryOverride(t, c, model.AppScope, "n", "2", 0))
+	reach("1 current[n]")
+	c.Save(shop, "a.txt", testcenter.Poison)
+	c.Release(shop)
+	reach("1 rejected[n]")
+	c.Save(shop, "a.txt", "third")
+	c.Release(shop)
+	succeed(t, c.Center.EndOverride(t.Context(), admin, shop, model.VariableRef{Scope: model.AppScope, Name: "n"}))
+	reach("3 current[]")
+	c.Stop()
+	history[time.Now().Add(time.Millisecond)] = "unwatched"
+	c.Resume()
+	reach("3 current[]")
+	server.Stop()
+	reach("offline")
+	succeed(t, c.Center.RetireServers(t.Context(), admin, shop, "17"))
+	for moment, want := range history {
+		wantEqual(t, "the past", at(moment), want)
+	}
+}
