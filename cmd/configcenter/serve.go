@@ -23,7 +23,7 @@ func serveCommand() *cobra.Command {
 	var zookeeper zookeeperFlags
 	var console, embedded certificateFlags
 	var access accessFlags
-	var withDemo bool
+	var withDemo, logJSON bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a center: the console, REST and the publisher",
@@ -45,6 +45,9 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			if logJSON {
+				config.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			}
 			return serve(cmd.Context(), config, withDemo, cmd.OutOrStdout())
 		},
 	}
@@ -53,6 +56,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.KeyFile, "key-file", "", "the `FILE` with the cluster key, made at first start (default cluster.key in --data)")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the console and REST")
 	flags.StringVar(&config.ZooKeeperListen, "zookeeper-listen", "127.0.0.1:2181", "the `ADDRESS` of the embedded ZooKeeper")
+	flags.StringVar(&config.Advertise, "advertise", "", "the `URL` at which other centers reach this one (default from --listen)")
+	flags.BoolVar(&logJSON, "log-json", false, "log one JSON object a line")
 	flags.BoolVar(&withDemo, "demo", false, "create a sample app, and run a few servers that use it")
 	console.register(flags, "tls", "serve the console and REST over TLS, with the certificate chain in this PEM `FILE`")
 	embedded.register(flags, "zookeeper-listen", "make the embedded ZooKeeper require TLS, with the certificate chain in this PEM `FILE`")

@@ -191,8 +191,7 @@ func appOrNew(tx *store.Tx, id model.AppID, settings model.Settings) (model.App,
 func (c *Center) rehearseOn(ctx context.Context, r request, find func(*store.Tx, model.AppID) (model.App, error),
 	run func(*change, model.App) error,
 ) error {
-	if err := require(r.caller, r.role, r.on); err != nil {
-		c.noteRefusal(ctx, r.event(), err)
+	if err := c.authorize(ctx, r); err != nil {
 		return err
 	}
 	c.replica.Refresh(ctx)

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -32,7 +33,9 @@ type Config struct {
 	Conn *zkconn.Conn
 	// Address is how servers reach ZooKeeper, for the snippets that the console shows.
 	Address string
-	Logger  *slog.Logger
+	// AddToBackup, unless nil, puts more files in a backup's folder.
+	AddToBackup func(dir string) error
+	Logger      *slog.Logger
 }
 
 // Center serves the use cases. It is safe for concurrent use.
@@ -52,6 +55,10 @@ type Center struct {
 	refusals refusalBudget
 	attempts attempts
 
+	addToBackup func(dir string) error
+	startedAt   time.Time
+	converged   sync.Map // model.AppID to convergence
+
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }
@@ -60,7 +67,8 @@ type Center struct {
 func Start(ctx context.Context, config Config) (*Center, error) {
 	c := &Center{
 		id: config.ID, address: config.Address, store: config.Store, keys: config.Keys, conn: config.Conn, log: config.Logger,
-		layout:   zksync.Layout{Root: config.Conn.Root(), Center: zkconn.Identity(config.Keys.Credential())},
+		layout:      zksync.Layout{Root: config.Conn.Root(), Center: zkconn.Identity(config.Keys.Credential())},
+		addToBackup: config.AddToBackup, startedAt: time.Now(),
 		targets:  target.NewBuilder(config.Keys),
 		refusals: refusalBudget{limiter: rate.NewLimiter(rate.Every(refusalEvery), refusalBurst)},
 	}
@@ -68,7 +76,7 @@ func Start(ctx context.Context, config Config) (*Center, error) {
 	c.observer = zksync.NewObserver(c.layout, c.conn, &c.changed, c.log)
 	var err error
 	c.replica, err = replica.New(ctx, replica.Config{
-		ID: c.id, Store: c.store, Conn: c.conn, Layout: c.layout, Logger: c.log, Applied: c.applied,
+		ID: c.id, Keys: c.keys, Store: c.store, Conn: c.conn, Layout: c.layout, Logger: c.log, Applied: c.applied,
 	})
 	if err = errors.Join(err, c.trackApps(ctx), c.followClusterKey(ctx)); err != nil {
 		return nil, err
@@ -88,19 +96,19 @@ func (c *Center) Close() {
 
 // applied wakes whoever shows something that the entry changed.
 func (c *Center) applied(entry *store.Entry) {
-	if entry == nil {
-		c.changed.Publish(notify.All)
-		return
-	}
-	if slices.ContainsFunc(entry.Rows, func(row store.Row) bool { return row.Table == store.Apps.Name() }) {
+	if entry == nil || slices.ContainsFunc(entry.Rows, func(row store.Row) bool { return row.Table == store.Apps.Name() }) {
 		if err := c.trackApps(context.Background()); err != nil {
 			c.log.Error("could not list the apps", "error", err)
 		}
 	}
-	if slices.ContainsFunc(entry.Rows, func(row store.Row) bool { return row.Table == store.Secrets.Name() }) {
+	if entry == nil || slices.ContainsFunc(entry.Rows, func(row store.Row) bool { return row.Table == store.Secrets.Name() }) {
 		if err := c.followClusterKey(context.Background()); err != nil {
 			c.log.Error("could not find which secret key is in use", "error", err)
 		}
+	}
+	if entry == nil {
+		c.changed.Publish(notify.All)
+		return
 	}
 	topics := map[string]bool{entryTopic: true}
 	for _, row := range entry.Rows {

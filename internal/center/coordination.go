@@ -14,8 +14,7 @@ const coordinationPatience = 10 * time.Second
 // Coordination returns a picture of the recipes. They belong to no app, so it takes a viewer of everything.
 func (c *Center) Coordination(ctx context.Context, caller model.Caller) (model.Coordination, error) {
 	r := request{caller, model.Viewer, model.Everything, "coordination.read", ""}
-	if err := require(r.caller, r.role, r.on); err != nil {
-		c.noteRefusal(ctx, r.event(), err)
+	if err := c.authorize(ctx, r); err != nil {
 		return model.Coordination{}, err
 	}
 	unreachable := model.Errorf(model.Unavailable, "ZooKeeper is out of reach")

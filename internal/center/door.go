@@ -43,6 +43,15 @@ func require(caller model.Caller, role model.Role, on model.AppID) error {
 	return model.Errorf(model.Forbidden, "%s needs the %s role on %.140s", caller.Name, role, on)
 }
 
+// authorize checks a request that neither read nor write carries, and audits its refusal.
+func (c *Center) authorize(ctx context.Context, r request) error {
+	err := require(r.caller, r.role, r.on)
+	if err != nil {
+		c.noteRefusal(ctx, r.event(), err)
+	}
+	return err
+}
+
 // read authorizes a request and runs it on one snapshot.
 func read[T any](ctx context.Context, c *Center, r request, run func(*store.Tx) (T, error)) (T, error) {
 	var result T

@@ -93,3 +93,8 @@ func (v *View) FirstRefusal() (model.ServerStatus, bool) {
 	}
 	return model.ServerStatus{}, false
 }
+
+// AnyBehind reports whether an online server has yet to give its verdict on what it should have.
+func (v *View) AnyBehind() bool {
+	return slices.ContainsFunc(v.Target.Servers, func(a *target.Assignment) bool { return v.Status(a).State == model.Behind })
+}

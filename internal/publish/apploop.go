@@ -121,7 +121,7 @@ func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy
 	leaving, exitsErr := l.takeExits(ctx, view)
 	busy = settling || leaving
 	faults := []error{
-		onlineErr, exitsErr, l.expireOverrides(ctx, view),
+		onlineErr, exitsErr, l.expireOverrides(ctx, view), l.door.NoteConvergence(ctx, view),
 		l.door.NoteFailure(ctx, view), l.door.FinishRotation(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), nil),
 	}
 	if pending, _ := view.Admissions(); len(pending) > 0 {

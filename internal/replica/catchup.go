@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/store"
@@ -45,7 +46,9 @@ func (r *Replica) align(ctx context.Context, journal zksync.Journal, sync bool) 
 		case err != nil && !missing:
 			return head, err
 		case !missing && head.Position >= cursor.Position:
-			return head, r.applyUpTo(ctx, journal, cursor, head)
+			if err := r.applyUpTo(ctx, journal, cursor, head); !errors.Is(err, errCopied) {
+				return head, err
+			}
 		case sync: // so the journal is really gone or rewound, and not merely read from a lagging server
 			r.claimed = nil
 			if err := r.seed(ctx, journal, cursor, head, missing); err != nil {
@@ -55,7 +58,7 @@ func (r *Replica) align(ctx context.Context, journal zksync.Journal, sync bool) 
 	}
 }
 
-// claim checks the root once in each session, and lists this center among the members.
+// claim checks the root once in each session.
 func (r *Replica) claim(ctx context.Context, journal zksync.Journal) error {
 	if r.claimed == journal.Session {
 		return nil
@@ -79,9 +82,18 @@ func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store
 			return err
 		}
 	}
-	if cursor.Position > 0 && r.peers.Load() {
+	if err := r.claim(ctx, journal); err != nil {
+		return err
+	}
+	// A new center must not start another history while older ones wait for recovery.
+	members, err := journal.Members(ctx, nil)
+	if err != nil {
+		return err
+	}
+	others := slices.ContainsFunc(members, func(m zksync.Member) bool { return m.ID != r.ID && m.Position > 0 && Online(m) })
+	if others || cursor.Position > 0 && r.peers.Load() {
 		return model.Errorf(model.Unavailable, "the journal in ZooKeeper is gone or behind this center's entry %d, and a peer "+
-			"may know more. Stop every center and run `configcenter recover` with their data folders", cursor.Position)
+			"may know more. Start every center, and run `configcenter recover`", cursor.Position).Because(errLost)
 	}
 	storeID, err := r.hashAt(ctx, 0)
 	if err != nil {
@@ -92,9 +104,6 @@ func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store
 		r.Logger.Warn("ZooKeeper has lost the journal; starting it again from this center's database", "position", cursor.Position)
 	}
 	if missing {
-		if err := r.claim(ctx, journal); err != nil {
-			return err
-		}
 		if err := journal.Begin(ctx, ours); !errors.Is(err, zkconn.ErrNodeExists) {
 			return err
 		}
@@ -106,10 +115,16 @@ func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store
 	return journal.Skip(ctx, head, ours)
 }
 
+var errLost = errors.New("the journal is lost")
+
+func isLost(err error) bool { return errors.Is(err, errLost) }
+
 func diverged(position int64) error {
 	return model.Errorf(model.Unavailable, "this center's history and the journal in ZooKeeper differ at entry %d. Start it with "+
 		"the data folder that belongs to this root, or choose another root with --zookeeper HOST:PORT/ROOT", position)
 }
+
+var errCopied = errors.New("the state was replaced, and may be past the head that was read")
 
 func (r *Replica) applyUpTo(ctx context.Context, journal zksync.Journal, cursor store.Cursor, head zksync.Head) error {
 	if cursor.Position == 0 && cursor.Hash != head.Store {
@@ -121,8 +136,10 @@ func (r *Replica) applyUpTo(ctx context.Context, journal zksync.Journal, cursor 
 	for cursor.Position < head.Position {
 		entry, err := journal.Read(ctx, cursor.Position+1)
 		if errors.Is(err, zkconn.ErrNoNode) {
-			return model.Errorf(model.Unavailable, "this center is at entry %d, and the journal no longer reaches back that far. "+
-				"Stop it and give it a copy of a peer's database", cursor.Position)
+			if err := r.copyFromPeer(ctx, journal, cursor); err != nil {
+				return err
+			}
+			return errCopied
 		}
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/store"
 	"github.com/cfgnode/configcenter/internal/zkconn"
@@ -20,21 +21,18 @@ const (
 	connectPatience = 5 * time.Second
 	// settlePatience is how long a change whose reply was lost goes on finding out what became of it.
 	settlePatience = 30 * time.Second
-	// keptEntries stay in the journal after every center has applied them, for one that starts from an older copy.
-	keptEntries = 200
-	// announceEvery is how often a center says how far it is, and trims.
-	announceEvery = 10 * time.Second
 )
 
 // Config is what a Replica works with.
 type Config struct {
 	// ID tells this center from its peers.
 	ID     string
+	Keys   *keyring.Keyring
 	Store  *store.Store
 	Conn   *zkconn.Conn
 	Layout zksync.Layout
 	Logger *slog.Logger
-	// Applied is called after each entry is committed to SQLite, and with nil when Err changes.
+	// Applied is called after each entry is committed to SQLite, and with nil when Err or the whole state changes.
 	Applied func(*store.Entry)
 }
 
@@ -48,20 +46,24 @@ type Replica struct {
 	claimed *zkconn.Session
 	peers   atomic.Bool
 
-	mu      sync.Mutex
-	trouble error
+	// Used by Run alone.
+	announced   zksync.Member
+	announcedAt time.Time
+	trimmed     int64
+
+	mu         sync.Mutex
+	trouble    error
+	url        string
+	advertised chan struct{}
 }
 
 var errUnreachable = model.Errorf(model.Unavailable, "ZooKeeper is out of reach, so nothing can be changed until it is back")
 
-// hadPeers is set for good once this center has seen another.
-const hadPeers = store.Local[bool]("had_peers")
-
 // New returns a Replica. It follows the journal while Run runs.
 func New(ctx context.Context, config Config) (*Replica, error) {
-	r := &Replica{Config: config, watcher: config.Conn.NewWatcher(), turn: make(chan struct{}, 1), trouble: errUnreachable}
+	r := &Replica{Config: config, watcher: config.Conn.NewWatcher(), turn: make(chan struct{}, 1), advertised: make(chan struct{}), trouble: errUnreachable}
 	return r, r.Store.View(ctx, func(tx *store.Tx) error {
-		had, _ := hadPeers.Get(tx, "")
+		_, had := knownPeers.Get(tx, "")
 		r.peers.Store(had)
 		return nil
 	})
@@ -105,7 +107,7 @@ func (r *Replica) take(ctx context.Context) (release func(), err error) {
 // Run follows the journal until ctx ends.
 func (r *Replica) Run(ctx context.Context) {
 	defer r.watcher.Close()
-	var announced time.Time
+	advertised := r.advertised
 	for ctx.Err() == nil {
 		pause := announceEvery
 		paths, everything := r.watcher.Take()
@@ -113,15 +115,15 @@ func (r *Replica) Run(ctx context.Context) {
 			r.setTrouble(errUnreachable)
 		}
 		err := r.CatchUp(ctx)
-		if err == nil && (everything || r.Layout.ConcernsMembers(paths) || time.Since(announced) >= announceEvery) {
-			err, announced = r.announce(ctx), time.Now()
-		}
-		if err != nil {
-			pause, announced = time.Second, time.Time{}
+		again, announceErr := r.announce(ctx, everything || r.Layout.ConcernsMembers(paths) || err != nil)
+		if again || err != nil || announceErr != nil {
+			pause = announceGap
 		}
 		select {
 		case <-ctx.Done():
 		case <-r.watcher.Wake():
+		case <-advertised:
+			advertised = nil
 		case <-time.After(pause):
 		}
 	}
@@ -158,52 +160,6 @@ func (r *Replica) awaitSession(ctx context.Context) error {
 		return errUnreachable
 	}
 	return nil
-}
-
-// announce tells the peers how far this center is, and trims what all have applied.
-func (r *Replica) announce(ctx context.Context) error {
-	session, err := r.Conn.Session(ctx)
-	if err != nil {
-		return err
-	}
-	journal := zksync.Journal{Layout: r.Layout, Session: session}
-	cursor, err := r.cursor(ctx)
-	if err != nil {
-		return err
-	}
-	members, err := r.meetPeers(ctx, journal)
-	if err != nil {
-		return err
-	}
-	if position, listed := members[r.ID]; !listed || position != cursor.Position {
-		if err := journal.Announce(ctx, r.ID, cursor.Position); err != nil {
-			return err
-		}
-	}
-	applied := cursor.Position
-	for center, position := range members {
-		if center != r.ID {
-			applied = min(applied, position)
-		}
-	}
-	if applied <= keptEntries {
-		return nil
-	}
-	return journal.Trim(ctx, applied-keptEntries)
-}
-
-// meetPeers lists the centers, and remembers for good if there is another.
-func (r *Replica) meetPeers(ctx context.Context, journal zksync.Journal) (map[string]int64, error) {
-	members, err := journal.Members(ctx, r.watcher)
-	for center := range members {
-		if center != r.ID && !r.peers.Swap(true) {
-			return members, r.Store.UpdateLocal(ctx, func(tx *store.Tx) error {
-				hadPeers.Put(tx, "", true)
-				return nil
-			})
-		}
-	}
-	return members, err
 }
 
 func (r *Replica) cursor(ctx context.Context) (cursor store.Cursor, err error) {

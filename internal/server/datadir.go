@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/cfgnode/configcenter/internal/archive"
 	"github.com/cfgnode/configcenter/internal/keyring"
 )
 
@@ -19,10 +20,10 @@ import (
 type DataDir string
 
 // Database holds the state, the history and the audit log.
-func (d DataDir) Database() string { return filepath.Join(string(d), "configcenter.db") }
+func (d DataDir) Database() string { return filepath.Join(string(d), archive.Database) }
 
 // ZooKeeper holds the embedded server's nodes and sessions.
-func (d DataDir) ZooKeeper() string { return filepath.Join(string(d), "zookeeper.db") }
+func (d DataDir) ZooKeeper() string { return filepath.Join(string(d), archive.ZooKeeper) }
 
 // KeyFile returns chosen, or the cluster key's usual place.
 func (d DataDir) KeyFile(chosen string) string {
@@ -57,7 +58,7 @@ func (d DataDir) keys(chosen string) (*keyring.Keyring, error) {
 
 // centerID is kept outside the database, so that a copy of that can start another center.
 func (d DataDir) centerID() (string, error) {
-	path := filepath.Join(string(d), "center-id")
+	path := filepath.Join(string(d), archive.CenterID)
 	text, err := os.ReadFile(path)
 	if id := strings.TrimSpace(string(text)); id != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return id, err

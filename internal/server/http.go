@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -8,12 +9,15 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/cfgnode/configcenter/internal/api"
 	"github.com/cfgnode/configcenter/internal/httpauth"
+	"github.com/cfgnode/configcenter/internal/replica"
 	"github.com/cfgnode/configcenter/internal/rest"
 	"github.com/cfgnode/configcenter/web"
 )
@@ -35,6 +39,8 @@ func (s *Server) Router() chi.Router {
 		}
 		fmt.Fprintln(w, "ok")
 	})
+	router.Get("/metrics", s.serveMetrics(auth))
+	router.Get(replica.SnapshotPath, s.serveSnapshot)
 	router.Mount(rest.Prefix, api.Handler(s.Center, auth.Caller, s.config.Logger))
 	router.Mount("/", web.Handler(s.Center, auth, s.config.Logger))
 	return router
@@ -50,6 +56,7 @@ func (s *Server) startHTTP() error {
 	if secure := serving(s.config.Certificate); secure != nil {
 		listener, s.URL = tls.NewListener(listener, secure), "https://"+s.Address
 	}
+	s.Center.Advertise(cmp.Or(strings.TrimRight(s.config.Advertise, "/"), s.ownURL(listener.Addr())))
 	requests, abandon := context.WithCancel(context.Background())
 	server := &http.Server{
 		Handler: s.Router(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -71,4 +78,12 @@ func (s *Server) startHTTP() error {
 		return nil
 	})
 	return nil
+}
+
+// ownURL is URL, with this machine's name if it listens on every interface.
+func (s *Server) ownURL(listening net.Addr) string {
+	if hostname, err := os.Hostname(); err == nil && listening.(*net.TCPAddr).IP.IsUnspecified() {
+		return strings.Replace(s.URL, "127.0.0.1", hostname, 1)
+	}
+	return s.URL
 }

@@ -28,6 +28,8 @@ type Config struct {
 	// KeyFile defaults to a file in Data.
 	KeyFile string
 	Listen  string
+	// Advertise is the URL at which peers reach this center. It defaults to that of Listen.
+	Advertise string
 	// ZooKeeper is an ensemble's address. When it is empty the embedded server listens on ZooKeeperListen.
 	ZooKeeper       string
 	ZooKeeperListen string
@@ -99,7 +101,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	if s.config.ZooKeeper == "" {
-		if err := s.startEmbedded(); err != nil {
+		if err := s.startEmbedded(&door); err != nil {
 			return err
 		}
 	}
@@ -139,10 +141,10 @@ func (s *Server) openData(ctx context.Context) (door center.Config, err error) {
 	}
 	s.closers = append(s.closers, door.Store.Close)
 	door.Logger = s.config.Logger
-	return door, nil
+	return door, door.Store.RemoveTempDirs()
 }
 
-func (s *Server) startEmbedded() error {
+func (s *Server) startEmbedded(door *center.Config) error {
 	embedded, err := zkembed.Start(zkembed.Config{
 		Path: s.config.Data.ZooKeeper(), Listen: s.config.ZooKeeperListen, TLS: serving(s.config.ZooKeeperCertificate), Logger: s.config.Logger,
 	})
@@ -151,6 +153,7 @@ func (s *Server) startEmbedded() error {
 			"or use a running ZooKeeper with --zookeeper", err)
 	}
 	s.closers = append(s.closers, embedded.Close)
+	door.AddToBackup = embeddedBackup(embedded, door.ID)
 	s.ZooKeeper, s.ZooKeeperTLS = reachable(embedded.Addr()), pinnedTo(s.config.ZooKeeperCertificate)
 	return nil
 }

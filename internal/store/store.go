@@ -5,6 +5,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -24,6 +25,7 @@ type Store struct {
 	// AuditKeys, if set before the first rehearsal, seal the audit log in each entry.
 	AuditKeys *keyring.Keyring
 
+	path    string
 	writer  *sqlx.DB
 	readers *sqlx.DB
 }
@@ -52,7 +54,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, errors.Join(err, writer.Close())
 	}
 	readers.SetMaxIdleConns(8)
-	return &Store{writer: writer, readers: readers}, nil
+	return &Store{path: path, writer: writer, readers: readers}, nil
 }
 
 func sourceOf(path string) string {
@@ -121,7 +123,12 @@ func column[T any](tx *Tx, query string, args ...any) []T {
 	return values
 }
 
-func transact(ctx context.Context, db *sqlx.DB, commit bool, use func(*Tx) error) error {
+// beginner is a pool of connections, or one of them.
+type beginner interface {
+	BeginTxx(context.Context, *sql.TxOptions) (*sqlx.Tx, error)
+}
+
+func transact(ctx context.Context, db beginner, commit bool, use func(*Tx) error) error {
 	inner, err := db.BeginTxx(ctx, nil)
 	if err != nil {
 		return err

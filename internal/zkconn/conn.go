@@ -47,6 +47,7 @@ func Open(config Config) (*Conn, error) {
 		return nil, errors.New("the session timeout must not be negative")
 	}
 	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
+	config.SendBuffer, config.ReceiveBuffer = cmp.Or(config.SendBuffer, DefaultSendBuffer), cmp.Or(config.ReceiveBuffer, DefaultReceiveBuffer)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	return start(config, hosts, root), nil
 }

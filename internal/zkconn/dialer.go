@@ -59,11 +59,7 @@ func (d *dialer) dial(network, address string, _ time.Duration) (net.Conn, error
 	ctx, cancel := context.WithTimeout(d.session.life, patience)
 	defer cancel()
 
-	dial := new(net.Dialer).DialContext
-	if conn.config.TLS != nil {
-		dial = (&tls.Dialer{Config: conn.config.TLS}).DialContext
-	}
-	raw, err := dial(ctx, network, address)
+	raw, err := conn.config.dial(ctx, network, address)
 	if err != nil {
 		conn.noteTrouble(err)
 		return nil, err
@@ -75,6 +71,13 @@ func (d *dialer) dial(network, address string, _ time.Duration) (net.Conn, error
 		return nil, err
 	}
 	return socket, nil
+}
+
+func (c Config) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if c.TLS != nil {
+		return (&tls.Dialer{Config: c.TLS}).DialContext(ctx, network, address)
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
 // closeSocket closes what the driver leaves open after an expiry or in a stalled handshake.

@@ -77,6 +77,12 @@ func Start(config Config) (*Server, error) {
 // Addr returns the host:port that the server listens on.
 func (s *Server) Addr() string { return s.listener.Addr().String() }
 
+// CopyTo writes the committed nodes and sessions to a new SQLite file. Writes wait for it.
+func (s *Server) CopyTo(path string) error {
+	_, err := s.disk.db.Exec("VACUUM INTO ?", path)
+	return err
+}
+
 // Close drops every connection and waits for the server to stop. Sessions and their ephemeral nodes
 // stay in the file for the next start. Closing again does nothing.
 func (s *Server) Close() error {

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/zkconn"
@@ -129,33 +127,3 @@ func (j Journal) Trim(ctx context.Context, position int64) error {
 	}
 	return nil
 }
-
-// Announce records how far a center has applied the journal.
-func (j Journal) Announce(ctx context.Context, center string, position int64) error {
-	node, data := j.members()+"/"+center, strconv.AppendInt(nil, position, 10)
-	_, err := j.Session.Set(ctx, node, data, zkconn.AnyVersion)
-	if errors.Is(err, zkconn.ErrNoNode) {
-		_, err = j.Session.Create(ctx, node, data, zkconn.Persistent, j.Private())
-	}
-	return err
-}
-
-// Members returns the position that each center last announced, and wakes watcher when one joins.
-func (j Journal) Members(ctx context.Context, watcher *zkconn.Watcher) (map[string]int64, error) {
-	centers, _, err := j.Session.ChildrenW(ctx, j.members(), watcher)
-	if err != nil {
-		return nil, err
-	}
-	positions := map[string]int64{}
-	for _, center := range centers {
-		data, _, err := j.Session.Get(ctx, j.members()+"/"+center)
-		if err != nil {
-			return nil, err
-		}
-		positions[center], _ = strconv.ParseInt(string(data), 10, 64) // unreadable counts as 0, which stops trimming
-	}
-	return positions, nil
-}
-
-// ConcernsMembers reports whether the watch that Members sets is among the fired paths.
-func (l Layout) ConcernsMembers(fired []string) bool { return slices.Contains(fired, l.members()) }

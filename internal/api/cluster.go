@@ -1,0 +1,41 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+func init() {
+	routeSets = append(routeSets, func(a *api) {
+		route(a, "get-cluster", "GET /cluster", "Show the centers, their lag and the ensemble's health", a.getCluster)
+		route(a, "recover", "POST /cluster/recover", "Start a wiped journal again from the center that is furthest", a.recoverJournal)
+		route(a, "backup", "GET /backup", "Download a backup, encrypted with the cluster key", a.backup, binary)
+	})
+}
+
+func (a *api) getCluster(ctx context.Context, caller model.Caller, _ *nothing) (*reply[model.Cluster], error) {
+	return answer(a.center.Cluster(ctx, caller))
+}
+
+func (a *api) recoverJournal(ctx context.Context, caller model.Caller, in *struct {
+	Force bool `query:"force" doc:"Go ahead although a known center is not running."`
+},
+) (*nothing, error) {
+	return nil, a.center.Recover(ctx, caller, in.Force)
+}
+
+func (a *api) backup(ctx context.Context, caller model.Caller, _ *nothing) (*huma.StreamResponse, error) {
+	write, err := a.center.Backup(ctx, caller)
+	return &huma.StreamResponse{Body: func(stream huma.Context) {
+		stream.SetHeader("Content-Type", "application/octet-stream")
+		stream.SetHeader("Content-Disposition", `attachment; filename="configcenter.backup"`)
+		if err := write(stream.BodyWriter()); err != nil {
+			_ = a.failure(ctx, "backup", err)
+			panic(http.ErrAbortHandler) // a broken connection says that the file is not whole
+		}
+	}}, err
+}

@@ -1,0 +1,89 @@
+package center
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/replica"
+	"github.com/cfgnode/configcenter/internal/store"
+)
+
+// statusPatience bounds the questions to ZooKeeper, so that the status page answers while it is down.
+const statusPatience = 3 * time.Second
+
+// Advertise tells the peers at which URL they can copy this center's database.
+func (c *Center) Advertise(url string) { c.replica.Advertise(url) }
+
+// Cluster shows the centers and the ensemble. With ZooKeeper out of reach it has no centers.
+func (c *Center) Cluster(ctx context.Context, caller model.Caller) (model.Cluster, error) {
+	cluster, err := read(ctx, c, request{caller, model.Viewer, model.Everything, "cluster.read", ""}, func(tx *store.Tx) (model.Cluster, error) {
+		return model.Cluster{Health: c.Health(), Position: tx.Cursor().Position, Centers: []model.CenterStatus{}}, nil
+	})
+	if err != nil {
+		return cluster, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	if cluster.Health.Connected {
+		c.addCenters(ctx, &cluster)
+	}
+	for _, server := range c.conn.Probe(ctx) {
+		cluster.Ensemble = append(cluster.Ensemble, model.ZooKeeperServer(server))
+	}
+	return cluster, nil
+}
+
+// addCenters adds what can be read. Health already says why something cannot.
+func (c *Center) addCenters(ctx context.Context, cluster *model.Cluster) {
+	members, _ := c.replica.Members(ctx)
+	publisher, _ := coord.CurrentMaster(ctx, c.conn, c.layout.Election())
+	for _, member := range members {
+		cluster.Position = max(cluster.Position, member.Position)
+	}
+	for _, member := range members {
+		cluster.Centers = append(cluster.Centers, model.CenterStatus{
+			ID: member.ID, URL: member.URL, Position: member.Position, Lag: cluster.Position - member.Position, Trouble: member.Trouble,
+			SeenAt: member.SeenAt.UTC(), Online: replica.Online(member), Publisher: member.ID == publisher.ID, Self: member.ID == c.id,
+		})
+	}
+}
+
+// Recover starts a wiped or rewound journal again from the center that is furthest.
+// Without force it refuses while a known center is not running.
+func (c *Center) Recover(ctx context.Context, caller model.Caller, force bool) error {
+	r := request{caller, model.Administrator, model.Everything, "cluster.recover", ""}
+	if err := c.authorize(ctx, r); err != nil {
+		return err
+	}
+	furthest, err := c.replica.Recover(ctx, force)
+	if err != nil {
+		return err
+	}
+	event := r.event()
+	event.Subject, event.Message = furthest.ID, fmt.Sprintf("the journal goes on from entry %d", furthest.Position)
+	return c.note(ctx, event)
+}
+
+// Backup returns a function that writes a backup, encrypted with the cluster key. Taking one is audited.
+func (c *Center) Backup(ctx context.Context, caller model.Caller) (func(io.Writer) error, error) {
+	r := request{caller, model.Administrator, model.Everything, "backup.create", ""}
+	if err := c.authorize(ctx, r); err != nil {
+		return nil, err
+	}
+	c.replica.Refresh(ctx)
+	return func(w io.Writer) error { return c.replica.WriteSnapshot(ctx, w, c.addToBackup) }, c.note(ctx, r.event())
+}
+
+// Snapshot is Backup for a peer, which proves itself with a pass.
+func (c *Center) Snapshot(ctx context.Context, pass, address string) (func(io.Writer) error, error) {
+	if err := c.replica.CheckPass(pass); err != nil {
+		return nil, c.Refuse(ctx, model.Caller{Address: address}, "cluster.copy", err)
+	}
+	r := request{caller: model.SystemCaller("peer"), action: "cluster.copy"}
+	r.caller.Address = address
+	return func(w io.Writer) error { return c.replica.WriteSnapshot(ctx, w, nil) }, c.note(ctx, r.event())
+}

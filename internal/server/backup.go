@@ -1,0 +1,85 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/cfgnode/configcenter/internal/archive"
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/replica"
+	"github.com/cfgnode/configcenter/internal/rest"
+	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/zkembed"
+)
+
+// embeddedBackup adds the embedded ZooKeeper's nodes to a backup. The center's id goes with
+// them, so that the restored center does not take its former self for a peer.
+func embeddedBackup(embedded *zkembed.Server, centerID string) func(dir string) error {
+	return func(dir string) error {
+		return errors.Join(
+			embedded.CopyTo(filepath.Join(dir, archive.ZooKeeper)),
+			os.WriteFile(filepath.Join(dir, archive.CenterID), []byte(centerID+"\n"), 0o600))
+	}
+}
+
+// Restore fills a folder that has no database from a backup. It leaves the folder as it was if the backup is not whole.
+func (d DataDir) Restore(ctx context.Context, backup io.Reader, keyFile string) error {
+	keys, err := keyring.Load(d.KeyFile(keyFile))
+	if err != nil {
+		return fmt.Errorf("a backup opens only with its cluster key; name that with --key-file: %w", err)
+	}
+	lock, err := d.Lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(d.Database()); err == nil {
+		return fmt.Errorf("%s already has a database, and a restore replaces nothing; choose an empty folder with --data", d)
+	}
+	unpacked, err := os.MkdirTemp(string(d), "restoring-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(unpacked)
+	if err := archive.Read(backup, keys, unpacked); err != nil {
+		return err
+	}
+	state, err := store.Open(ctx, filepath.Join(unpacked, archive.Database))
+	if err != nil {
+		return err
+	}
+	if err := state.Close(); err != nil {
+		return err
+	}
+	for _, name := range []string{archive.CenterID, archive.ZooKeeper, archive.Database} { // the database marks the restore as done
+		if err := os.Rename(filepath.Join(unpacked, name), filepath.Join(string(d), name)); err != nil && !os.IsNotExist(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// serveSnapshot gives a peer a copy of the database.
+func (s *Server) serveSnapshot(w http.ResponseWriter, r *http.Request) {
+	address, _, _ := net.SplitHostPort(r.RemoteAddr)
+	write, err := s.Center.Snapshot(r.Context(), r.Header.Get(replica.PassHeader), address)
+	if err != nil {
+		s.refuse(w, err)
+	} else if err := write(w); err != nil {
+		s.config.Logger.Error("could not send a peer the database", "error", err) // the peer finds the archive cut short
+	}
+}
+
+func (s *Server) refuse(w http.ResponseWriter, err error) {
+	failure := rest.ErrorOf(err)
+	if failure.Status == http.StatusInternalServerError {
+		s.config.Logger.Error("a request failed", "error", err)
+	}
+	http.Error(w, failure.Detail, failure.Status)
+}
