@@ -1,0 +1,215 @@
+package test
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/rest"
+	"github.com/cfgnode/configcenter/internal/server"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
+	"github.com/cfgnode/configcenter/internal/wire"
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+const (
+	vault     model.AppID = "prod/vault"
+	vaultPath             = rest.Prefix + "/apps/prod/vault"
+	// The secrets are in lower case, so that their upper-case forms differ.
+	firstSecret, secondSecret = "marked-q7zk2wfirst", "marked-x4jv9psecond"
+	vaultTemplate             = "plain: {{ yamlQuote .Vars.password }}\ncoded: {{ b64enc .Vars.password }}\nloud: {{ upper .Vars.password }}\nid: {{ .ServerID }}\n"
+)
+
+func vaultFile(secret, id string) string {
+	return fmt.Sprintf("plain: %q\ncoded: %s\nloud: %s\nid: %s\n", secret, base64.StdEncoding.EncodeToString([]byte(secret)), strings.ToUpper(secret), id)
+}
+
+func marksOf(secrets ...string) (all marks) {
+	for _, secret := range secrets {
+		all = append(all, secret, base64.StdEncoding.EncodeToString([]byte(secret)), model.Hash([]byte(secret)),
+			model.Hash([]byte(vaultFile(secret, "1"))), model.Hash([]byte(vaultFile(secret, "2"))))
+	}
+	return all
+}
+
+// runTalker runs a server that quotes its config wherever a client lets it say something.
+func runTalker(t *testing.T, c *testcenter.Center, key string) {
+	talker, err := client.Open(client.Config{
+		ZooKeeper: c.ZooKeeper, App: string(vault), ServerID: "2", Key: key, NoCache: true,
+		SessionTimeout: testenv.Patience / 2, Logger: slog.New(slog.DiscardHandler),
+	})
+	noError(t, err)
+	t.Cleanup(talker.Close)
+	_, err = client.WatchFiles(t.Context(), talker, nil, client.FilesOptions[client.Files]{Apply: func(ctx context.Context, files client.Files) error {
+		text := string(files["db.yaml"])
+		client.SetOutput(ctx, text)
+		talker.SetStatus("loaded", text)
+		switch {
+		case strings.Contains(text, "refuse"):
+			return errors.New(text)
+		case strings.Contains(text, "sicken"):
+			talker.SetHealth(errors.New(text))
+		}
+		return nil
+	}})
+	noError(t, err)
+}
+
+// exerciseVault takes a secret through releases, refusals, a failed rollout and a rollback, and leaves a draft that fails on it.
+func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *transcript) {
+	c.SetSecret(vault, model.AppScope, "password", firstSecret)
+	c.Save(vault, "db.yaml", vaultTemplate)
+	c.Release(vault)
+	quiet := c.Run(vault, "1", testcenter.WithKey(key))
+	runTalker(t, c, key)
+	c.AwaitCounts(vault, model.Counts{Current: 2})
+
+	c.SetSecret(vault, model.AppScope, "password", secondSecret)
+	plan, err := c.Center.Plan(t.Context(), testcenter.Admin, vault, nil)
+	noError(t, err)
+	if changed := plan.Changes.Variables; !plan.Changed || len(changed) != 1 || !changed[0].Secret || len(plan.Groups) == 0 {
+		t.Errorf("the plan does not say that a secret changed, and for whom: %s", model.Encode(plan))
+	}
+	c.Release(vault)
+
+	failures := func(want int) {
+		testenv.EventuallyEqual(t, "failures in webhooks", want, func() int { return strings.Count(hooks.String(), "FAILURE") })
+	}
+	c.Save(vault, "db.yaml", vaultTemplate+"# refuse\n")
+	c.Release(vault)
+	failures(1)
+	_, err = c.Center.Rollback(t.Context(), testcenter.Admin, vault, model.RollbackOptions{To: 1})
+	noError(t, err)
+	quiet.Await("db.yaml", vaultFile(secondSecret, "1")) // a rollback keeps today's secret
+	c.AwaitCounts(vault, model.Counts{Current: 2})
+
+	c.Save(vault, "db.yaml", vaultTemplate+"# sicken\n")
+	c.Release(vault, model.Stage{Servers: []string{"2"}, Manual: true})
+	failures(2)
+	c.AwaitCounts(vault, model.Counts{Current: 2})
+	c.Save(vault, "broken.json", `{"a": {{ .Vars.password }}}`)
+	c.Save(vault, "failing.txt", `{{ fail (upper .Vars.password) }}`)
+}
+
+// searchReplies reads all that a token can, and tries to make errors quote the secret.
+func searchReplies(s searcher) {
+	sets := []map[string]string{
+		{"name": "db.yaml", "id": "2", "number": "3", "q": "marked", "from": "1", "to": "2", "server": "1"},
+		{"name": "db.yaml", "id": "2", "number": "5", "q": "password", "reveal": "true", "format": "csv"},
+		{"name": "broken.json", "number": "2", "server": "2"},
+		{"name": "failing.txt", "number": "4", "to": "3"},
+	}
+	for _, values := range sets {
+		values["env"], values["app"] = vault.Env(), vault.Name()
+	}
+	unanswered := s.everyRoute(sets...)
+	if len(unanswered) > 8 || !slices.Contains(unanswered, "/apps/{env}/{app}/servers/{id}/files/{name}") {
+		s.t.Errorf("want the finished file refused, and nearly all else answered; unanswered: %v", unanswered)
+	}
+	s.t.Logf("unanswered: %v", unanswered)
+	if read := s.everyPage("/", "/search?q=marked", "/apps/prod/vault/servers/2?reveal=true"); len(read) < 2 {
+		s.t.Errorf("the only pages read were %v", read)
+	} else { s.t.Log(read) }
+	for _, refused := range [][3]string{
+		{"POST", "/releases", `{}`},
+		{"PUT", "/variables/password", `{"secret": true, "value": ` + secondSecret + `}`},
+		{"PUT", "/variables/9", `{"secret": true, "value": "` + secondSecret + `"}`},
+	} {
+		if status, reply := s.send(refused[0], vaultPath+refused[1], refused[2]); status != http.StatusUnprocessableEntity && status != http.StatusBadRequest {
+			s.t.Errorf("%v: status %d: %s", refused, status, reply)
+		}
+	}
+	for _, template := range []string{`{{ add .Vars.password 1 }}`, `{{ index .Vars .Vars.password }}`, `{{ toJson .Vars }}{{ toJson .Servers }}`, `{{ sha256sum .Vars.password }}`} {
+		body := model.Encode(rest.UnsavedFile{Content: []byte(template)})
+		if status, reply := s.send("POST", vaultPath+"/files/db.yaml/preview", string(body)); status != http.StatusOK {
+			s.t.Errorf("preview of %s: status %d: %s", template, status, reply)
+		}
+	}
+}
+
+func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
+	t.Parallel()
+	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
+		t.Parallel()
+		var log, hooks transcript
+		c := testcenter.Start(t, zk.Address(), func(config *server.Config) {
+			config.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		})
+		receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			fmt.Fprintf(&hooks, "%s %s\n", r.URL.Path, body)
+		}))
+		defer receiver.Close()
+		for name, topics := range map[string][]model.Topic{"all": nil, "failure": {"failure"}} {
+			_, err := c.Center.PutWebhook(t.Context(), testcenter.Admin, name, model.WebhookSpec{URL: receiver.URL + "/" + strings.ToUpper(name), Topics: topics})
+			noError(t, err)
+		}
+		c.CreateApp(vault)
+		key := c.AddKey(vault)
+		exerciseVault(t, c, key, &hooks)
+		secrets := append(marksOf(firstSecret, secondSecret), key)
+
+		_, err := c.SetUp(t.Context())
+		noError(t, err)
+		token, err := c.Center.CreateToken(t.Context(), testcenter.Admin, model.TokenSpec{
+			Name: "no-secrets", Owner: center.FirstAdministrator, Grants: []model.Grant{{Role: model.Administrator, Pattern: model.Everything}},
+		})
+		noError(t, err)
+		entitled := searcher{t, c.URL, testcenter.Token, nil}
+		for _, path := range []string{"/servers/2/files/db.yaml", "/servers/2?reveal=true"} {
+			if _, reply := entitled.send("GET", vaultPath+path, ""); secrets.in(reply) == "" {
+				t.Errorf("%s has no secret for a caller with the right: %s", path, reply)
+			}
+		}
+		testenv.EventuallyEqual(t, "audited reads", 2, func() int {
+			_, reply := entitled.send("GET", rest.Prefix+"/audit?action=secret.read", "")
+			return strings.Count(reply, `"secret.read"`)
+		})
+		searchReplies(searcher{t, c.URL, token.Secret, secrets})
+		searchNodes(t, c, zk, secrets)
+
+		files, err := filepath.Glob(filepath.Join(string(c.Config.Data), "*"))
+		if err != nil || !slices.Contains(files, c.Config.Data.Database()) {
+			t.Fatalf("the data folder has %v: %v", files, err)
+		}
+		for _, file := range files {
+			content, err := os.ReadFile(file)
+			noError(t, err)
+			secrets.wantNone(t, file, string(content))
+		}
+		secrets.wantNone(t, "the log", log.String())
+		secrets.wantNone(t, "a webhook", hooks.String())
+	})
+}
+
+// searchNodes allows a secret in the two servers' files, and in the status node of the one that quotes it.
+func searchNodes(t *testing.T, c *testcenter.Center, zk *zktest.Server, secrets marks) {
+	keys, err := keyring.Load(c.Config.Data.KeyFile(""))
+	noError(t, err)
+	paths, stranger := wire.App(zk.Root, string(vault)), sessionWith(t, zk.Address())
+	found := nodesWith(t, sessionWith(t, zk.Address(), keys.Credential()), zk.Root, secrets)
+	for _, node := range found {
+		if _, _, err := stranger.Get(t.Context(), node); err == nil {
+			t.Errorf("anyone can read %s", node)
+		}
+	}
+	files := slices.DeleteFunc(found, func(node string) bool { return strings.HasPrefix(node, paths.Servers()+"/") })
+	if slices.Sort(files); !slices.Equal(files, []string{paths.ServerFile("db.yaml", "1"), paths.ServerFile("db.yaml", "2")}) {
+		t.Errorf("secrets are in %v", files)
+	}
+}
