@@ -55,7 +55,9 @@ type link struct {
 var sections = []link{
 	{ID: "apps", Path: "/"},
 	{ID: "environments", Path: "/environments"},
+	{ID: "coordination", Path: "/coordination", Role: model.Viewer},
 	{ID: "audit", Path: "/audit"},
+	{ID: "admin", Path: "/users", Role: model.Administrator},
 }
 
 var tabs = []link{

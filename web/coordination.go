@@ -1,0 +1,13 @@
+package web
+
+import "github.com/cfgnode/configcenter/web/templates"
+
+func init() { route("GET /coordination", showCoordination) }
+
+func showCoordination(r *request) error {
+	picture, err := r.center.Coordination(r.ctx, r.caller)
+	if err != nil {
+		return err
+	}
+	return r.show(templates.CoordinationPage(picture))
+}
