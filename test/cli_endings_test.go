@@ -53,6 +53,7 @@ func TestCLISteersARollout(t *testing.T) {
 	s.edit("v1") // the change is reverted while it rolls out
 	s.run("plan config", 2, "release 3 is rolling out")
 	s.run("apply config", 1, "still rolling out")
+	s.run("hotfix prod/shop config/prod/shop/a.txt", 1, "still rolling out")
 	s.run("apply config --supersede --wait", 0, "release 4 completed")
 	waiting.ends(5, "release 3 superseded")
 

@@ -82,14 +82,13 @@ func (j *job) ends(code int, texts ...string) *job {
 	return j
 }
 
-func (j *job) never(texts ...string) *job {
+func (j *job) never(texts ...string) {
 	j.t.Helper()
 	for _, text := range texts {
 		if printed := j.stdout.String() + j.stderr.String(); strings.Contains(printed, text) {
 			j.t.Errorf("%s printed %q:\n%q", j.line, text, printed)
 		}
 	}
-	return j
 }
 
 // printedJSON decodes a job's whole standard output.

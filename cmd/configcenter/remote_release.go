@@ -56,8 +56,13 @@ func (f *releaseFlags) planAndRelease(ctx context.Context, r *remote, app model.
 	if !r.asJSON {
 		r.Plan(plan)
 	}
-	if !plan.Changed && !f.request.Supersede {
-		return r.conclude(pipeline.Outcome{App: app, Release: plan.Live, Ending: pipeline.Unchanged})
+	if !plan.Changed {
+		// What equals the live release still changes something while another release rolls out.
+		if summary, err := restclient.Get[model.AppSummary](ctx, r.Client, restclient.Path(app)); err != nil {
+			return err
+		} else if summary.Rolling == 0 {
+			return r.conclude(pipeline.Outcome{App: app, Release: plan.Live, Ending: pipeline.Unchanged})
+		}
 	}
 	f.request.Digest = cmp.Or(digest, plan.Digest)
 	return f.release(ctx, r, app, restclient.Request{Path: restclient.Path(app, "releases"), Body: f.request, Key: rand.Text()})

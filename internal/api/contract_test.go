@@ -137,7 +137,7 @@ func TestBadRequests(t *testing.T) {
 		{"POST A/releases", strings.Repeat("[", 100_000), "depth"},
 		{"POST A/rollback", "", "body is required"},
 		{"POST A/rollback", "{}", "which release"},
-		{"PUT A", `{"descripton": "x"}`, "descripton"},
+		{"PUT A", `{"summary": "x"}`, "summary"},
 		{"PUT A/servers/1", `{"ip": "192.0.2"}`, "not an IP address"},
 		{"PUT A/files/a%2Fb", "x", "no folder"},
 		{"PUT A/files/b?template=no", "x", "template"},

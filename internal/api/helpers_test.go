@@ -106,9 +106,9 @@ func (f *fixture) call(route, body string, want int, headers ...string) response
 	return got
 }
 
-func (f *fixture) get(path string, headers ...string) response {
+func (f *fixture) get(path string) response {
 	f.t.Helper()
-	return f.call("GET "+path, "", http.StatusOK, headers...)
+	return f.call("GET "+path, "", http.StatusOK)
 }
 
 func (r response) has(parts ...string) response {
@@ -121,12 +121,11 @@ func (r response) has(parts ...string) response {
 	return r
 }
 
-func (r response) lacks(part string) response {
+func (r response) lacks(part string) {
 	r.t.Helper()
 	if strings.Contains(r.body, part) {
 		r.t.Errorf("%s in %.2000s", part, r.body)
 	}
-	return r
 }
 
 func (r response) is(want string) {

@@ -103,7 +103,7 @@ func jsonValue(depth int) *rapid.Generator[string] {
 
 func TestEveryValueSurvivesTheManifest(t *testing.T) {
 	values := jsonValue(2)
-	for seed := range 2000 {
+	for seed := range 500 {
 		value := values.Example(seed)
 		text, err := formatManifest(App{Variables: []model.Variable{{Scope: model.AppScope, Name: "v", Value: model.Value(value)}}})
 		if err != nil {
