@@ -96,7 +96,7 @@ func TestAllFilesFollowsAdditionsAndDeletions(t *testing.T) {
 		testenv.EventuallyEqual(w, "the files", "map[a:1 b:2]", show)
 
 		w.Release(nodes{"b": "2"})
-		want := wire.FileReport{SHA256: hash("1"), Error: "a is needed", Output: "1 checked"}
+		want := wire.FileReport{SHA256: hash("1"), Error: "a is needed", Together: true, Output: "1 checked"}
 		if got := w.AwaitFile("a", refused); got != want {
 			w.Fatalf("reported %+v", got)
 		}

@@ -42,10 +42,11 @@ func (s *subscription) addTo(report *wire.Report) {
 	report.AllFiles = report.AllFiles || len(s.names) == 0
 	for _, name := range slices.AppendSeq(slices.Clone(v.names), maps.Keys(v.inUse)) {
 		file := wire.FileReport{
-			SHA256:  v.inUse.hash(name),
-			Deleted: slices.Contains(v.deleted, name),
-			Output:  v.outputs[name],
-			Drift:   slices.Contains(s.drift, name),
+			SHA256:   v.inUse.hash(name),
+			Deleted:  slices.Contains(v.deleted, name),
+			Output:   v.outputs[name],
+			Drift:    slices.Contains(s.drift, name),
+			Together: v.refusal != nil && len(s.names) != 1,
 		}
 		if v.refusal != nil && v.refusal.files.differsAt(v.inUse, name) {
 			file.Error, file.Refused, file.Output = v.refusal.err.Error(), v.refusal.files.hash(name), v.refusal.output

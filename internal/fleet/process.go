@@ -32,8 +32,14 @@ func (v *View) Process(assignment *target.Assignment, reported *zksync.Process) 
 		}
 	}
 	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		file := judge(wanted, name, reported.Files[name])
+	names = slices.Compact(names)
+	outdated := slices.ContainsFunc(names, func(name string) bool { return refusedOtherSet(wanted, reported, name) })
+	for _, name := range names {
+		report := reported.Files[name]
+		if outdated && report.Together {
+			report.Error = "" // it has yet to try this set
+		}
+		file := judge(wanted, name, report)
 		process.State = worse(process.State, file.State)
 		process.Files = append(process.Files, file)
 	}
@@ -41,6 +47,17 @@ func (v *View) Process(assignment *target.Assignment, reported *zksync.Process) 
 		withhold(&process)
 	}
 	return process
+}
+
+// refusedOtherSet reports whether the named file shows that the set which the process refused is not the wanted one.
+func refusedOtherSet(wanted target.Result, process *zksync.Process, name string) bool {
+	report, reported := process.Files[name]
+	tried := report.SHA256
+	if report.Error != "" {
+		tried = report.Refused
+	}
+	want, _ := wanted.File(name)
+	return (report.Together || !reported) && tried != want.SHA256
 }
 
 // withhold takes out whatever may quote a secret. That is every text, whichever file it is about:

@@ -45,6 +45,9 @@ type FileReport struct {
 	// empty when a deletion was refused. Both clear once nothing refused is on offer.
 	Error   string `json:"error,omitempty"`
 	Refused string `json:"refused,omitempty"`
+	// Together is set on every file of a set that was refused as a whole. The refusal says nothing
+	// about a release in which any of them has other bytes.
+	Together bool `json:"together,omitempty"`
 	// Output is the end of what the check, reload or probe command printed.
 	Output string `json:"output,omitempty"`
 	// Drift is set while the file on disk differs from SHA256 through a hand edit.
