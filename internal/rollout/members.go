@@ -29,9 +29,9 @@ func newPool(view *fleet.View) pool {
 }
 
 // reports tells whether a running process of the server would give a verdict on the change.
-func (p pool) reports(assignment *target.Assignment) bool {
+func reports(view *fleet.View, assignment *target.Assignment) bool {
 	changes := assignment.Changes()
-	return slices.ContainsFunc(p.view.Processes(assignment.Server.ID), func(process *zksync.Process) bool {
+	return slices.ContainsFunc(view.Processes(assignment.Server.ID), func(process *zksync.Process) bool {
 		return process.AllFiles || slices.ContainsFunc(changes, func(name string) bool {
 			_, watched := process.Files[name]
 			return watched
@@ -57,7 +57,7 @@ func (p pool) choose(stage model.Stage, applied int) (members []model.Member, ab
 		if !Selects(stage, assignment.Server) {
 			continue
 		}
-		if selected++; !p.reports(assignment) {
+		if selected++; !reports(p.view, assignment) {
 			continue
 		}
 		status := p.view.Status(assignment)

@@ -10,6 +10,10 @@ import (
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
+// lastLook is how much of a bake the center must see for itself, whatever it missed before. Reports
+// from before an outage may be those of processes that have died since, until their sessions end.
+const lastLook = 30 * time.Second
+
 // Move is what to journal next.
 type Move int
 
@@ -60,7 +64,7 @@ func Assess(rollout model.Rollout, steps []model.Step, view *fleet.View, now tim
 	case len(a.Failures) > rollout.Strategy.AllowedFailures:
 		a.Move = RollBack
 	case open != nil:
-		a.assessStep(*open, now)
+		a.assessStep(*open, pool, now)
 	case rollout.Stage >= len(rollout.Strategy.Stages):
 		a.Move = Complete
 	default:
@@ -108,22 +112,22 @@ func (a *Assessment) count(members []model.Member, verdict model.Verdict) int {
 	return count
 }
 
-func (a *Assessment) assessStep(step model.Step, now time.Time) {
+func (a *Assessment) assessStep(step model.Step, pool pool, now time.Time) {
 	stage := a.Strategy.Stages[step.Stage]
 	onward := NextStage
 	if stage.Batch > 0 {
 		onward = RepeatStage
 	}
 	undecided := slices.ContainsFunc(a.History, func(s model.Step) bool { return a.count(s.Members, model.VerdictWaiting) > 0 })
-	switch {
+	switch bakeEnd := a.bakeEnd(step, pool.view, now); {
 	case undecided:
 		a.Waiting = model.WaitingForReports
 	case a.count(step.Members, model.VerdictApplied) == 0:
-		a.Move = RepeatStage // all have left or failed within the allowance, so nothing is proved
+		a.assessUnproved(step, pool)
 	case step.AppliedAt.IsZero():
 		a.Move = StartBake
-	case now.Before(step.AppliedAt.Add(time.Duration(stage.Bake))):
-		a.Waiting, a.BakeEndsAt, a.Skip = model.WaitingForBake, step.AppliedAt.Add(time.Duration(stage.Bake)), onward
+	case now.Before(bakeEnd):
+		a.Waiting, a.BakeEndsAt, a.Skip = model.WaitingForBake, bakeEnd, onward
 	case stage.Manual:
 		a.Waiting, a.Skip = model.WaitingForPerson, onward
 	default:
@@ -131,17 +135,59 @@ func (a *Assessment) assessStep(step model.Step, now time.Time) {
 	}
 }
 
-func (a *Assessment) assessStage(pool pool) {
-	applied := 0
-	for _, step := range a.History {
-		applied += a.count(step.Members, model.VerdictApplied)
+func (a *Assessment) bakeEnd(step model.Step, view *fleet.View, now time.Time) time.Time {
+	var watched time.Duration
+	for _, member := range step.Members {
+		if a.Verdicts[member.ID] == model.VerdictApplied {
+			watched = max(watched, watchedFor(view, member, now))
+		}
 	}
-	stage := a.Strategy.Stages[a.Stage]
+	bake := time.Duration(a.Strategy.Stages[step.Stage].Bake)
+	return slices.MaxFunc([]time.Time{step.AppliedAt.Add(bake), now.Add(min(bake, lastLook) - watched)}, time.Time.Compare)
+}
+
+// applied counts the members of all steps that have the release.
+func (a *Assessment) applied() (count int) {
+	for _, step := range a.History {
+		count += a.count(step.Members, model.VerdictApplied)
+	}
+	return count
+}
+
+// deserted reports whether members of the step have left, and none that has the release remains.
+func (a *Assessment) deserted(step model.Step) bool {
+	return a.count(step.Members, model.VerdictApplied) == 0 && a.count(step.Members, model.VerdictLeft) > 0
+}
+
+// assessUnproved handles a step whose members have all left, or failed within the allowance.
+// It waits for those that left where going on would skip the stage's proof, take a second
+// member out of a quorum, or let a release that makes servers quit walk through the fleet.
+func (a *Assessment) assessUnproved(step model.Step, pool pool) {
+	stage, applied := a.Strategy.Stages[step.Stage], a.applied()
+	wait, skip := applied == 0 || stage.Label != "" || len(stage.Servers) > 0, NextStage
+	if others, _ := pool.choose(stage, applied); len(others) > 0 {
+		again := len(a.History) > 1 && a.deserted(a.History[len(a.History)-2])
+		wait, skip = stage.Batch > 0 || again, RepeatStage
+	}
+	if wait && a.deserted(step) {
+		a.Waiting, a.Skip = model.WaitingForServers, skip
+	} else {
+		a.Move = RepeatStage
+	}
+}
+
+func (a *Assessment) assessStage(pool pool) {
+	stage, applied := a.Strategy.Stages[a.Stage], a.applied()
+	approved := slices.ContainsFunc(a.History, func(step model.Step) bool {
+		return step.Stage == a.Stage && a.count(step.Members, model.VerdictApplied) > 0
+	})
 	var absent bool
 	a.Members, absent = pool.choose(stage, applied)
 	switch {
 	case len(a.Members) > 0:
 		a.Move = StartStep
+	case stage.Manual && !approved && applied > 0 && !absent && len(pool.changing) > 0:
+		a.Waiting, a.Skip = model.WaitingForPerson, NextStage // a stage with nobody to add is still a gate
 	case len(pool.changing) == 0 && len(a.History) == 0, applied > 0 && !absent:
 		a.Move = NextStage
 	default:

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/fleet"
@@ -18,14 +19,24 @@ const (
 
 // judgeMembers gives a verdict on every member so far. A journaled failure stands.
 func (a *Assessment) judgeMembers(view *fleet.View, now time.Time) {
+	vanished := map[string][]string{}
+	for instance, removal := range view.Presence.Vanished {
+		vanished[removal.ServerID] = append(vanished[removal.ServerID], instance)
+	}
 	for _, step := range a.History {
-		// Time in which the center could not see the reports does not count against a member.
-		waited := min(now.Sub(step.StartedAt), now.Sub(view.Presence.Since))
-		overdue := !view.Presence.Since.IsZero() && waited > time.Duration(a.Strategy.Deadline)
 		for _, member := range step.Members {
 			if a.Verdicts[member.ID] != "" {
 				continue
 			}
+			// A process that started after the step did can die of the release too.
+			for _, instance := range vanished[member.ID] {
+				if view.Presence.Vanished[instance].At.After(step.StartedAt) {
+					member.Instances = append(slices.Clip(member.Instances), instance)
+				}
+			}
+			// Time in which the member was away, or the center could not see its reports, does not count against it.
+			waited := min(now.Sub(step.StartedAt), watchedFor(view, member, now))
+			overdue := !view.Presence.Since.IsZero() && waited > time.Duration(a.Strategy.Deadline)
 			verdict, detail := judge(view, step, member, now)
 			if verdict == model.VerdictWaiting && overdue && step.AppliedAt.IsZero() {
 				verdict, detail = model.VerdictSilent, fmt.Sprintf("it did not report the release as applied and healthy within %s", a.Strategy.Deadline)
@@ -36,6 +47,14 @@ func (a *Assessment) judgeMembers(view *fleet.View, now time.Time) {
 			}
 		}
 	}
+}
+
+// watchedFor returns how long the center has seen one process of the member without a break.
+func watchedFor(view *fleet.View, member model.Member, now time.Time) (longest time.Duration) {
+	for _, process := range view.Processes(member.ID) {
+		longest = max(longest, now.Sub(process.Seen))
+	}
+	return longest
 }
 
 // judge returns a member's verdict, and for a failure what happened.
@@ -54,7 +73,7 @@ func judge(view *fleet.View, step model.Step, member model.Member, now time.Time
 		return model.VerdictDied, "its process ended without a clean shutdown"
 	case missing:
 		return model.VerdictWaiting, ""
-	case !status.Online:
+	case !reports(view, assignment):
 		return model.VerdictLeft, ""
 	case status.Unhealthy != "" && (proved || status.State == model.Current && !member.Unhealthy):
 		return model.VerdictUnhealthy, status.Unhealthy
@@ -70,7 +89,7 @@ func absence(presence zksync.Presence, member model.Member, now time.Time) (miss
 		if presence.Processes[instance] == nil && !presence.Exits[instance] {
 			missing = true
 			settled := !presence.Since.IsZero() && now.Sub(presence.Since) > outageGrace
-			dead = dead || settled && now.Sub(presence.Vanished[instance]) > returnGrace
+			dead = dead || settled && now.Sub(presence.Vanished[instance].At) > returnGrace
 		}
 	}
 	return missing, dead

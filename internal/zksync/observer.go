@@ -35,6 +35,14 @@ type Process struct {
 	Fault string
 	// Order rises with the time of registration.
 	Order int64
+	// Seen is when the node began to be observed without a break.
+	Seen time.Time
+}
+
+// Removal is the end of a status node.
+type Removal struct {
+	ServerID string
+	At       time.Time // when it was missed
 }
 
 // Presence is what one app's status nodes said at one moment. It is never changed.
@@ -42,8 +50,8 @@ type Presence struct {
 	Processes map[string]*Process
 	// Exits has the instances that left an exit mark.
 	Exits map[string]bool
-	// Vanished has the time at which recently removed status nodes were missed.
-	Vanished map[string]time.Time
+	// Vanished has the recently removed status nodes, by instance.
+	Vanished map[string]Removal
 	// Since is when the app began to be observed without a break. It is zero while the picture is stale.
 	Since time.Time
 }
@@ -168,7 +176,7 @@ type statusReader struct {
 
 func (r statusReader) update(ctx context.Context, old Presence, fired []string) (Presence, error) {
 	now := time.Now()
-	next := Presence{Processes: map[string]*Process{}, Exits: old.Exits, Vanished: map[string]time.Time{}, Since: old.Since}
+	next := Presence{Processes: map[string]*Process{}, Exits: old.Exits, Vanished: map[string]Removal{}, Since: old.Since}
 	if old.Since.IsZero() {
 		next.Since, fired = now, []string{r.app.Servers(), r.app.Exits()}
 	} else {
@@ -186,21 +194,27 @@ func (r statusReader) update(ctx context.Context, old Presence, fired []string) 
 		return old, err
 	}
 	for i, instance := range unread {
-		if next.Processes[instance] = read[i]; read[i] == nil {
+		if read[i] == nil {
 			delete(next.Processes, instance)
+			continue
 		}
+		read[i].Seen = now
+		if known := next.Processes[instance]; known != nil {
+			read[i].Seen = known.Seen
+		}
+		next.Processes[instance] = read[i]
 	}
 
-	for instance, at := range old.Vanished {
-		if now.Sub(at) < vanishedMemory {
-			next.Vanished[instance] = at
+	for instance, removal := range old.Vanished {
+		if now.Sub(removal.At) < vanishedMemory {
+			next.Vanished[instance] = removal
 		}
 	}
 	// An exit mark is made before its status node goes, so the marks are read after the nodes.
 	readExits := slices.Contains(fired, r.app.Exits())
-	for instance := range old.Processes {
+	for instance, process := range old.Processes {
 		if next.Processes[instance] == nil {
-			next.Vanished[instance], readExits = now, true
+			next.Vanished[instance], readExits = Removal{process.ServerID, now}, true
 		}
 	}
 	if !readExits {
