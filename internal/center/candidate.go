@@ -264,6 +264,12 @@ func (p pendingPlan) finish(ctx context.Context) (model.Plan, error) {
 	if err == nil && len(effect.Errors) == 0 {
 		effect.Warnings = append(effect.Warnings, p.deliveryAdvice(ctx)...)
 	}
+	if p.Content.Servers != nil && len(p.Content.Servers) == 0 {
+		effect.Warnings = append(effect.Warnings, model.Problem{
+			Message: "the app has no servers yet, so .Servers is empty in this release",
+			Hint:    "Declare the servers first, or release again once they have registered.",
+		})
+	}
 	planned := model.Plan{
 		App: p.current.App.ID, Live: p.current.App.Live, Digest: p.planDigest(), Changes: p.changes, Effect: effect,
 		Changed: !p.changes.Empty() || len(effect.Groups) > 0,

@@ -42,7 +42,7 @@ func (p pinning) pin(content model.Content, needs render.Needs) (model.Content, 
 	content.Variables = sortedValues(taken.variables)
 	if needs.Servers {
 		if content.Servers = p.kept.Servers; content.Servers == nil {
-			content.Servers = serversOrExample(p.current)
+			content.Servers = p.current.Facts() // never the example server, which real ones would take for a peer
 		}
 	}
 	for _, other := range slices.Concat(needs.Peers, needs.Online) {

@@ -61,7 +61,7 @@ func (c *Center) previewInput(ctx context.Context, pins pinning, source model.So
 		return render.Input{}, err
 	}
 	input, err := c.targets.Input(pins.tx, app, content)
-	input.Files, input.Online = sources, overlay.Online
+	input.Files, input.Online, input.Servers = sources, overlay.Online, serversOrExample(pins.current)
 	return input, err
 }
 

@@ -192,3 +192,11 @@ func TestADeletedAppKeepsItsHistory(t *testing.T) {
 	wantEqual(t, "number", must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Number, 2)
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "before")
 }
+
+func TestTheExampleServerNeverReachesARealOne(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "a.txt", "peers:{{ range .Servers }} {{ .IP }}{{ end }}")
+	wantEqual(t, "warnings", len(must(c.Center.Plan(t.Context(), admin, shop, nil)).Warnings), 1)
+	c.Release(shop)
+	c.Run(shop, "7").Await("a.txt", "peers:")
+}

@@ -24,6 +24,9 @@ func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.App
 		if err != nil {
 			return model.Receipt{}, err
 		}
+		if err := checkNotFailed(ch.Tx, id, options.To); err != nil {
+			return model.Receipt{}, err
+		}
 		if slices.ContainsFunc(candidate.Content.Variables, isSecret) {
 			if err := checkKeyed(*app); err != nil {
 				return model.Receipt{}, err
@@ -46,6 +49,17 @@ func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.App
 		heldBack, err := ch.reviseHolds(ctx, *app, candidate.current)
 		return model.Receipt{Number: app.Live, Progress: model.Publishing, HeldBack: heldBack}, err
 	})
+}
+
+// checkNotFailed refuses a release that its stage stopped. "The one before" is easily such a
+// release, and a rollback would hand it to the whole fleet at once.
+func checkNotFailed(tx *store.Tx, app model.AppID, release int) error {
+	rollout, _ := store.Rollouts.Get(tx, app, store.NumberKey(release))
+	if rollout.State != model.RolloutRolledBack || len(rejectionsOf(tx, app, tx.ReleaseContent(app, release))) == 0 {
+		return nil
+	}
+	return model.Errorf(model.RolledBack, "release %d failed its rollout and was never live: %s. Roll back to one that was, "+
+		"or release that content again with force", release, rollout.Reason)
 }
 
 // PlanRollback shows what Rollback would change. Its errors are the servers that would be held back.

@@ -140,6 +140,8 @@ func TestAnUnhealthyMemberTakesTheReleaseBack(t *testing.T) {
 	wantEqual(t, "verdict", progress.Failures[0].Verdict, model.VerdictUnhealthy)
 	servers[0].Await("a.txt", "good")
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.RolledBack)
+	_, err := c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: release})
+	wantCode(t, err, model.RolledBack)
 }
 
 func TestASilentMemberTakesTheReleaseBack(t *testing.T) {
