@@ -2,8 +2,9 @@
 
 GO ?= go
 TESTFLAGS ?=
+BENCHFLAGS ?=
 
-.PHONY: run build test lint generate editor clean
+.PHONY: run build test bench lint generate editor clean
 
 run: build
 	bin/configcenter serve --demo
@@ -15,8 +16,14 @@ build: editor
 test: editor
 	$(GO) tool gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./...
 
+# bench/fleet is a module of its own, so that the peers' client libraries stay out of go.mod.
+bench: build
+	$(GO) build -C bench/fleet -o ../../bin/fleet-bench .
+	bin/fleet-bench $(BENCHFLAGS)
+
 lint: web/node_modules
 	golangci-lint run
+	cd bench/fleet && golangci-lint run
 	cd web && npm run --silent check
 
 generate:

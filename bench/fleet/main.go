@@ -1,0 +1,119 @@
+// Command fleet measures how fast a release reaches a fleet, beside bare ZooKeeper, etcd and Consul,
+// and what the center spends on it. It runs on Linux, on loopback only. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	flag "github.com/spf13/pflag"
+)
+
+// patience bounds each wait.
+const patience = 2 * time.Minute
+
+// clientsVariable makes this program a process of clients. It holds a clientSpec.
+const clientsVariable = "FLEET_BENCH_CLIENTS"
+
+var sectionsByName = map[string]func(context.Context) error{
+	"release": releaseSection, "bytes": bytesSection, "plan": planSection, "join": joinSection, "history": historySection,
+}
+
+var (
+	binary     = flag.String("binary", "bin/configcenter", "the configcenter to measure")
+	sections   = flag.StringSlice("sections", []string{"release", "bytes", "plan", "join", "history"}, "what to measure")
+	systems    = flag.StringSlice("systems", contenderNames(), "the systems in the release and join sections")
+	rowNames   = flag.StringSlice("rows", []string{"1000x4", "1000x64", "9000x4"}, "each SERVERSxKB; the sections after release take the first one's fleet")
+	rounds     = flag.Int("rounds", 0, "rounds for each median (default 3 to 9, by what a round costs)")
+	sideRounds = flag.Int("side-rounds", 1, "rounds of an unplanned release and of plain delivery")
+	delivery   = flag.String("delivery", "packed", "the apps' delivery")
+	records    = flag.Int("records", 100_000, "audit records in the short history; the long one has ten times as many")
+	profiles   = flag.String("profiles", "", "keep a CPU profile of the clients in each timed round in this `folder`")
+	limit      = flag.Duration("limit", 20*time.Minute, "give up after this long")
+
+	rows []row
+)
+
+func contenderNames() (names []string) {
+	for _, c := range contenders {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	var err error
+	if spec := os.Getenv(clientsVariable); spec != "" {
+		err = serveOrders(spec)
+	} else if err = parseFlags(); err == nil {
+		err = run()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func parseFlags() error {
+	flag.Parse()
+	for _, name := range *rowNames {
+		var r row
+		if _, err := fmt.Sscanf(name, "%dx%d", &r.Servers, &r.KB); err != nil || r.Servers < 1 || r.KB < 1 {
+			return fmt.Errorf("row %q is not SERVERSxKB, such as 1000x4", name)
+		}
+		rows = append(rows, r)
+	}
+	for _, name := range *sections {
+		if sectionsByName[name] == nil {
+			return fmt.Errorf("there is no section %q, only %s", name, flag.Lookup("sections").DefValue)
+		}
+	}
+	for _, name := range *systems {
+		if !slices.Contains(contenderNames(), name) {
+			return fmt.Errorf("there is no system %q, only %s", name, contenderNames())
+		}
+	}
+	if len(rows) == 0 {
+		return errors.New("give at least one row")
+	}
+	if *profiles != "" {
+		if err := os.MkdirAll(*profiles, 0o750); err != nil {
+			return err
+		}
+	}
+	_, err := os.Stat(*binary)
+	return err
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, *limit)
+	defer cancel()
+	printHardware()
+	for _, name := range *sections {
+		start := time.Now()
+		if err := sectionsByName[name](ctx); errors.Is(err, errMissing) {
+			fmt.Printf("\nThe %s section was skipped: %v.\n", name, err)
+		} else if err != nil {
+			return errors.Join(context.Cause(ctx), fmt.Errorf("%s: %w", name, err))
+		}
+		log.Printf("%s took %v", name, time.Since(start).Round(time.Second))
+	}
+	return nil
+}
+
+func profilePath(name string) string {
+	if *profiles == "" {
+		return ""
+	}
+	return filepath.Join(*profiles, name+".pprof")
+}
