@@ -56,7 +56,11 @@ func fleet(servers []model.Server) []model.Server {
 	if len(servers) == 0 {
 		return []model.Server{model.ExampleServer()}
 	}
-	return slices.SortedFunc(slices.Values(servers), func(a, b model.Server) int { return model.CompareNatural(a.ID, b.ID) })
+	byID := func(a, b model.Server) int { return model.CompareNatural(a.ID, b.ID) }
+	if slices.IsSortedFunc(servers, byID) {
+		return servers
+	}
+	return slices.SortedFunc(slices.Values(servers), byID)
 }
 
 func errorsOf(set *render.Set, servers []model.Server, outcomes []render.Outcome) []model.Problem {

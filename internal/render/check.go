@@ -68,6 +68,17 @@ func (s *Set) Check(server model.Server) Outcome {
 
 // CheckAll is Check for each server, in the same order and on all cores. Its only error is ctx's.
 func (s *Set) CheckAll(ctx context.Context, servers []model.Server) ([]Outcome, error) {
+	if outcomes, known := s.recall(servers); known {
+		return outcomes, nil
+	}
+	outcomes, err := s.checkEach(ctx, servers)
+	if err == nil {
+		s.lastFleet.Store(&checkedFleet{slices.Clone(servers), outcomes})
+	}
+	return outcomes, err
+}
+
+func (s *Set) checkEach(ctx context.Context, servers []model.Server) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(servers))
 	if err := Each(ctx, len(servers), func(i int) { outcomes[i] = s.Check(servers[i]) }); err != nil {
 		return nil, err
@@ -75,22 +86,40 @@ func (s *Set) CheckAll(ctx context.Context, servers []model.Server) ([]Outcome, 
 	return outcomes, nil
 }
 
+// checkedFleet is the last whole list that was checked. A release asks for its plan's again.
+type checkedFleet struct {
+	servers  []model.Server
+	outcomes []Outcome
+}
+
+func (s *Set) recall(servers []model.Server) ([]Outcome, bool) {
+	if last := s.lastFleet.Load(); last != nil && slices.EqualFunc(last.servers, servers, model.Server.Equal) {
+		return last.outcomes, true
+	}
+	return nil, false
+}
+
 // CheckUntilRunaway is CheckAll for a caller to whom one error is enough. Soon after a server
 // passes a limit on work or size, which is slow to find out, it returns the outcomes so far.
 // Where it stops depends only on the Input and the list.
 func (s *Set) CheckUntilRunaway(ctx context.Context, servers []model.Server) ([]Outcome, error) {
+	isRunaway := func(o Outcome) bool { return o.runaway }
+	if outcomes, known := s.recall(servers); known && !slices.ContainsFunc(outcomes, isRunaway) {
+		return outcomes, nil
+	}
 	outcomes := make([]Outcome, 0, len(servers))
 	for size := firstWave; len(outcomes) < len(servers); size = min(2*size, largestWave) {
 		rest := servers[len(outcomes):]
-		wave, err := s.CheckAll(ctx, rest[:min(size, len(rest))])
+		wave, err := s.checkEach(ctx, rest[:min(size, len(rest))])
 		if err != nil {
 			return nil, err
 		}
 		outcomes = append(outcomes, wave...)
-		if slices.ContainsFunc(wave, func(o Outcome) bool { return o.runaway }) {
-			break
+		if slices.ContainsFunc(wave, isRunaway) {
+			return outcomes, nil
 		}
 	}
+	s.lastFleet.Store(&checkedFleet{slices.Clone(servers), outcomes})
 	return outcomes, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -34,9 +35,10 @@ type Input struct {
 
 // Set is a compiled Input. It is immutable and safe for concurrent use.
 type Set struct {
-	world    *eval.World
-	files    []*file // by name
-	outcomes *lru.Cache[serverKey, Outcome]
+	world     *eval.World
+	files     []*file // by name
+	outcomes  *lru.Cache[serverKey, Outcome]
+	lastFleet atomic.Pointer[checkedFleet]
 }
 
 type file struct {

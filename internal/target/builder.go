@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -13,9 +14,12 @@ import (
 	"github.com/cfgnode/configcenter/internal/store"
 )
 
-// keptSets is how many compiled contents are kept besides those in force. A Set remembers its
-// checks, so a release that follows its plan renders nothing again.
-const keptSets = 32
+// Compiled contents are kept, this many in all and of one app. A Set remembers its checks,
+// so a release that follows its plan renders nothing again.
+const (
+	keptSets       = 64
+	keptSetsPerApp = 4
+)
 
 // inputs are the tables that a Target is made from.
 var inputs = []string{store.Apps.Name(), store.Servers.Name(), store.Steps.Name(), store.Overrides.Name(), store.OnlineLists.Name()}
@@ -53,10 +57,10 @@ func (b *Builder) Target(ctx context.Context, tx *store.Tx, id model.AppID) (*Ta
 	}
 	for _, version := range []*Version{cached.target.Live, cached.target.Rolling} {
 		if version != nil {
-			b.sets.Add(version.key, version.Set)
+			b.keep(id, version)
 		}
 	}
-	target, err := b.build(ctx, tx, id)
+	target, err := b.build(ctx, tx, id, cached.target)
 	if err != nil {
 		return nil, err
 	}
@@ -66,14 +70,17 @@ func (b *Builder) Target(ctx context.Context, tx *store.Tx, id model.AppID) (*Ta
 	return target, nil
 }
 
-func (b *Builder) build(ctx context.Context, tx *store.Tx, id model.AppID) (*Target, error) {
+func (b *Builder) build(ctx context.Context, tx *store.Tx, id model.AppID, last *Target) (*Target, error) {
 	app, _ := store.Apps.Get(tx, store.Global, string(id))
-	records := store.Servers.List(tx, id)
-	slices.SortFunc(records, func(a, b model.ServerRecord) int { return model.CompareNatural(a.ID, b.ID) })
-	target := &Target{App: app, byID: make(map[string]*Assignment, len(records)), Instances: map[string]bool{}}
-	for _, record := range records {
-		assignment := &Assignment{Record: record, Server: record.Server()}
-		target.Servers, target.byID[record.ID] = append(target.Servers, assignment), assignment
+	target := &Target{App: app, roster: last.roster, Instances: map[string]bool{}}
+	if revision := tx.Revision(id, store.Servers.Name()); revision == 0 || revision != last.roster.revision {
+		target.roster = newRoster(revision, store.Servers.List(tx, id))
+	}
+	assignments := make([]Assignment, len(target.roster.records))
+	target.Servers = make([]*Assignment, len(assignments))
+	for i, record := range target.roster.records {
+		assignments[i] = Assignment{Record: record, Server: target.roster.facts[i]}
+		target.Servers[i] = &assignments[i]
 	}
 	target.Overlay = Overlay{Overrides: store.Overrides.List(tx, id), Online: map[model.AppID][]model.Server{}, servers: target.Servers}
 	for _, list := range store.OnlineLists.List(tx, id) {
@@ -92,7 +99,7 @@ func (b *Builder) build(ctx context.Context, tx *store.Tx, id model.AppID) (*Tar
 	}
 	for _, step := range store.Steps.WithPrefix(tx, id, store.NumberKey(app.Rolling)) {
 		for _, member := range step.Members {
-			if assignment := target.byID[member.ID]; assignment != nil {
+			if assignment := target.Server(member.ID); assignment != nil {
 				assignment.Member = true
 			}
 			for _, instance := range member.Instances {
@@ -130,15 +137,6 @@ func (v *Version) result(server model.Server, outcome render.Outcome) Result {
 		return Result{}
 	}
 	return Result{Version: v, Server: server, Files: outcome.Files}
-}
-
-// Facts returns the servers as templates see them.
-func (t *Target) Facts() []model.Server {
-	servers := make([]model.Server, len(t.Servers))
-	for i, assignment := range t.Servers {
-		servers[i] = assignment.Server
-	}
-	return servers
 }
 
 // applyHolds gives each server for which the live release fails its last good result.
@@ -180,8 +178,16 @@ func (b *Builder) Version(tx *store.Tx, app model.AppID, release int, content mo
 		return nil, err
 	}
 	version.Set = render.Compile(input)
-	b.sets.Add(version.key, version.Set)
+	b.keep(app, version)
 	return version, nil
+}
+
+func (b *Builder) keep(app model.AppID, version *Version) {
+	b.sets.Add(version.key, version.Set)
+	oldestFirst := slices.DeleteFunc(b.sets.Keys(), func(key string) bool { return !strings.HasPrefix(key, string(app)+" ") })
+	for _, key := range oldestFirst[:max(0, len(oldestFirst)-keptSetsPerApp)] {
+		b.sets.Remove(key)
+	}
 }
 
 func deliveryOf(tx *store.Tx, id model.AppID) model.Delivery {

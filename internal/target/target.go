@@ -19,14 +19,39 @@ type Target struct {
 	Live, Rolling *Version
 	// Servers is in natural id order.
 	Servers []*Assignment
-	byID    map[string]*Assignment
+	roster  roster
 	Overlay Overlay
 	// Instances has the processes whose end the rollout under way would judge.
 	Instances map[string]bool
 }
 
 // Server returns the assignment of one server, or nil.
-func (t *Target) Server(id string) *Assignment { return t.byID[id] }
+func (t *Target) Server(id string) *Assignment {
+	if i, found := t.roster.index[id]; found {
+		return t.Servers[i]
+	}
+	return nil
+}
+
+// Facts returns the servers as templates see them. The caller must not change the list.
+func (t *Target) Facts() []model.Server { return t.roster.facts }
+
+// roster is an app's servers in natural id order. Targets share it for as long as no server changes.
+type roster struct {
+	revision int64
+	records  []model.ServerRecord
+	facts    []model.Server
+	index    map[string]int
+}
+
+func newRoster(revision int64, records []model.ServerRecord) roster {
+	slices.SortFunc(records, func(a, b model.ServerRecord) int { return model.CompareNatural(a.ID, b.ID) })
+	r := roster{revision, records, make([]model.Server, len(records)), make(map[string]int, len(records))}
+	for i, record := range records {
+		r.facts[i], r.index[record.ID] = record.Server(), i
+	}
+	return r
+}
 
 // Version is a release, ready to render.
 type Version struct {
