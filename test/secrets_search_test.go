@@ -60,6 +60,8 @@ type searcher struct {
 	t          *testing.T
 	url, token string
 	marks      marks
+	// exempt, if set, matches the paths that are meant to show secrets to this token.
+	exempt *regexp.Regexp
 }
 
 func (s searcher) send(method, path, body string) (status int, reply string) {
@@ -75,7 +77,10 @@ func (s searcher) send(method, path, body string) (status int, reply string) {
 	noError(s.t, response.Header.Write(&whole))
 	_, err = io.Copy(io.MultiWriter(&whole, &content), response.Body)
 	noError(s.t, err)
-	s.marks.wantNone(s.t, method+" "+path, whole.String()+decodedFields(content.String()))
+	if s.exempt == nil || !s.exempt.MatchString(path) {
+		// A mark may be inside a JSON field of bytes, or split by the tags of highlighting.
+		s.marks.wantNone(s.t, method+" "+path, whole.String()+decodedFields(content.String())+pageTag.ReplaceAllString(content.String(), ""))
+	}
 	return response.StatusCode, content.String()
 }
 
@@ -151,8 +156,6 @@ func (s searcher) everyPage(queue ...string) (read []string) {
 		if status == http.StatusOK {
 			read = append(read, queue[0])
 		}
-		// Highlighting splits a text with tags.
-		s.marks.wantNone(s.t, "the text of "+queue[0], pageTag.ReplaceAllString(page, ""))
 		for _, link := range pageLink.FindAllStringSubmatch(page, -1) {
 			queue = append(queue, html.UnescapeString(link[1]))
 		}

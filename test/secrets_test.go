@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,7 +71,8 @@ func runTalker(t *testing.T, c *testcenter.Center, key string) {
 	noError(t, err)
 }
 
-// exerciseVault takes a secret through releases, refusals, a failed rollout and a rollback, and leaves a draft that fails on it.
+// exerciseVault takes a secret through releases, refusals, a rollback, a failed rollout, a request for
+// approval and an override, and leaves a draft that fails on it.
 func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *transcript) {
 	c.SetSecret(vault, model.AppScope, "password", firstSecret)
 	c.Save(vault, "db.yaml", vaultTemplate)
@@ -102,6 +104,17 @@ func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *transc
 	c.Release(vault, model.Stage{Servers: []string{"2"}, Manual: true})
 	failures(2)
 	c.AwaitCounts(vault, model.Counts{Current: 2})
+
+	noError(t, c.Center.RequireApproval(t.Context(), testcenter.Admin, vault.Env(), true))
+	c.Save(vault, "db.yaml", vaultTemplate+"shared: {{ yamlQuote .Vars.common }}\n")
+	common := model.Variable{Name: "common", Value: model.Encode(firstSecret), Secret: true}
+	noError(t, c.Center.EditShared(t.Context(), testcenter.Admin, vault.Env(), center.VariableEdit{Variable: common}))
+	_, err = c.Center.Release(t.Context(), testcenter.Admin, vault, nil, model.ReleaseOptions{})
+	noError(t, err)
+	_, err = c.Center.Override(t.Context(), testcenter.Admin, vault, model.VariableRef{Scope: model.AppScope, Name: "password"},
+		model.OverrideRequest{Value: model.Encode(firstSecret), Reason: "a test"})
+	noError(t, err)
+	quiet.Await("db.yaml", vaultFile(firstSecret, "1"))
 	c.Save(vault, "broken.json", `{"a": {{ .Vars.password }}}`)
 	c.Save(vault, "failing.txt", `{{ fail (upper .Vars.password) }}`)
 }
@@ -111,20 +124,21 @@ func searchReplies(s searcher) {
 	sets := []map[string]string{
 		{"name": "db.yaml", "id": "2", "number": "3", "q": "marked", "from": "1", "to": "2", "server": "1"},
 		{"name": "db.yaml", "id": "2", "number": "5", "q": "password", "reveal": "true", "format": "csv"},
+		{"name": "db.yaml", "from": "prod"},
 		{"name": "broken.json", "number": "2", "server": "2"},
 		{"name": "failing.txt", "number": "4", "to": "3"},
 	}
 	for _, values := range sets {
 		values["env"], values["app"] = vault.Env(), vault.Name()
 	}
-	unanswered := s.everyRoute(sets...)
-	if len(unanswered) > 8 || !slices.Contains(unanswered, "/apps/{env}/{app}/servers/{id}/files/{name}") {
-		s.t.Errorf("want the finished file refused, and nearly all else answered; unanswered: %v", unanswered)
+	if unanswered := s.everyRoute(sets...); len(unanswered) > 6 {
+		s.t.Errorf("too many routes never answered: %v", unanswered)
 	}
-	s.t.Logf("unanswered: %v", unanswered)
-	if read := s.everyPage("/", "/search?q=marked", "/apps/prod/vault/servers/2?reveal=true"); len(read) < 2 {
+	const pages = "/apps/prod/vault"
+	if read := s.everyPage("/", "/search?q=marked", pages+"/release", pages+"/rollback/1", pages+"/releases/5/rollout",
+		pages+"/approvals/1", pages+"/settings", pages+"/servers/2?reveal=true"); len(read) < 8 {
 		s.t.Errorf("the only pages read were %v", read)
-	} else { s.t.Log(read) }
+	}
 	for _, refused := range [][3]string{
 		{"POST", "/releases", `{}`},
 		{"PUT", "/variables/password", `{"secret": true, "value": ` + secondSecret + `}`},
@@ -170,7 +184,7 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 			Name: "no-secrets", Owner: center.FirstAdministrator, Grants: []model.Grant{{Role: model.Administrator, Pattern: model.Everything}},
 		})
 		noError(t, err)
-		entitled := searcher{t, c.URL, testcenter.Token, nil}
+		entitled := searcher{t, c.URL, testcenter.Token, secrets, regexp.MustCompile(`/servers/\w+/files/|reveal=`)}
 		for _, path := range []string{"/servers/2/files/db.yaml", "/servers/2?reveal=true"} {
 			if _, reply := entitled.send("GET", vaultPath+path, ""); secrets.in(reply) == "" {
 				t.Errorf("%s has no secret for a caller with the right: %s", path, reply)
@@ -180,7 +194,8 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 			_, reply := entitled.send("GET", rest.Prefix+"/audit?action=secret.read", "")
 			return strings.Count(reply, `"secret.read"`)
 		})
-		searchReplies(searcher{t, c.URL, token.Secret, secrets})
+		searchReplies(entitled)
+		searchReplies(searcher{t, c.URL, token.Secret, secrets, nil})
 		searchNodes(t, c, zk, secrets)
 
 		files, err := filepath.Glob(filepath.Join(string(c.Config.Data), "*"))
