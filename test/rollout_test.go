@@ -107,7 +107,7 @@ func TestABadValueReachesOneServerOfAHundredAndIsTakenBack(t *testing.T) {
 		h.rollOut("good again")
 		awaitRelease(h.centerProcess, hundredApp, 4, model.StatusLive)
 		var sizes []string
-		for _, step := range fetch[model.RolloutProgress](h.centerProcess, hundredApp+"/rollouts/4").History {
+		for _, step := range fetch[model.RolloutProgress](h.centerProcess, hundredApp+"/releases/4/rollout").History {
 			sizes = append(sizes, strconv.Itoa(len(step.Members)))
 		}
 		if got := strings.Join(sizes, " "); got != "1 9 90" {
