@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	maxForm = 32 << 20
+	maxForm     = 32 << 20
+	rowsPerPage = 100
 	// scriptHeader marks requests of the console's scripts, and the markup that answers them.
 	scriptHeader = "X-Console"
 )
@@ -60,6 +61,16 @@ func (r *request) param(name string) string {
 // field returns a value of the form or the query, trimmed and with LF for the CRLF that browsers send.
 func (r *request) field(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(r.FormValue(name), "\r\n", "\n"))
+}
+
+// lines returns the lines of a field that are not empty, trimmed.
+func (r *request) lines(name string) (lines []string) {
+	for line := range strings.Lines(r.field(name)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 func (r *request) checked(name string) bool { return r.FormValue(name) != "" }

@@ -23,7 +23,12 @@ type handler func(*request) error
 var routes = map[string]handler{}
 
 // openRoute registers a pattern, such as "GET /signin", that needs no sign-in.
-func openRoute(pattern string, handle handler) { routes[pattern] = handle }
+func openRoute(pattern string, handle handler) {
+	if routes[pattern] != nil {
+		panic("two handlers for " + pattern)
+	}
+	routes[pattern] = handle
+}
 
 // route registers a pattern for signed-in callers, and parses the form of a POST.
 func route(pattern string, handle handler) {
