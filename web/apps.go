@@ -3,6 +3,7 @@ package web
 import (
 	"slices"
 
+	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/web/templates"
 )
@@ -10,6 +11,8 @@ import (
 func init() {
 	route("GET /", showOverview)
 	route("POST /apps", createApp)
+	route("GET /search", showMatches)
+	appRoute("GET", "/connect", showSnippets)
 }
 
 func showOverview(r *request) error {
@@ -38,4 +41,24 @@ func createApp(r *request) error {
 		return err
 	}
 	return r.redirect(templates.AppURL(id, "files"), r.text("app_created"))
+}
+
+func showMatches(r *request) error {
+	matches, err := r.center.Search(r.ctx, r.caller, r.field("q"))
+	if err != nil {
+		return err
+	}
+	return r.show(templates.SearchPage(r.field("q"), matches, len(matches) == center.MaxMatches))
+}
+
+func showSnippets(r *request) error {
+	draft, err := r.center.Draft(r.ctx, r.caller, r.app.ID)
+	if err != nil {
+		return err
+	}
+	file := "app.yaml"
+	if len(draft.Files) > 0 {
+		file = draft.Files[0].Name
+	}
+	return r.show(templates.ConnectPage(file))
 }

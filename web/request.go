@@ -108,9 +108,14 @@ func (r *request) send(status int, contentType string, body []byte) {
 
 // download answers with a file to save.
 func (r *request) download(name string, content []byte) error {
+	r.startDownload(name)
+	_, err := r.w.Write(content)
+	return err
+}
+
+func (r *request) startDownload(name string) {
 	r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	r.send(http.StatusOK, "application/octet-stream", content)
-	return nil
+	r.w.Header().Set("Content-Type", "application/octet-stream")
 }
 
 // redirect sends the browser to location, or with "" reloads its page, and shows notice there.

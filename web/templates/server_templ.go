@@ -395,7 +395,7 @@ func hasSecrets(server model.ServerDetail) bool {
 	return slices.ContainsFunc(server.Files, func(file model.WantedFile) bool { return file.Secret })
 }
 
-func fact(label, value string) templ.Component {
+func textFact(label, value string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -469,11 +469,11 @@ func serverFacts(server model.ServerDetail) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact(t(ctx, "hostname"), server.Hostname).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textFact(t(ctx, "hostname"), server.Hostname).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact(t(ctx, "ip"), server.IP).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textFact(t(ctx, "ip"), server.IP).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1002,7 +1002,7 @@ func serverProcess(process model.Process) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact(t(ctx, "machine"), fmt.Sprintf("%s %s · pid %d", process.Hostname, process.IP, process.PID)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textFact(t(ctx, "machine"), fmt.Sprintf("%s %s · pid %d", process.Hostname, process.IP, process.PID)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1033,16 +1033,16 @@ func serverProcess(process model.Process) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = fact(t(ctx, "app_key_used"), process.KeyID).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textFact(t(ctx, "app_key_used"), process.KeyID).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact(t(ctx, "unhealthy"), process.Unhealthy).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textFact(t(ctx, "unhealthy"), process.Unhealthy).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		for _, key := range slices.Sorted(maps.Keys(process.Status)) {
-			templ_7745c5c3_Err = fact(key, process.Status[key]).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = textFact(key, process.Status[key]).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

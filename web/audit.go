@@ -1,0 +1,90 @@
+package web
+
+import (
+	"net/http"
+	"time"
+	_ "time/tzdata" // filters are in the browser's time zone, which the machine may not know
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/web/templates"
+)
+
+const (
+	eventsPerPage = 50
+	// localMinute is how a datetime-local field is sent.
+	localMinute = "2006-01-02T15:04"
+)
+
+func init() {
+	route("GET /audit", showAudit)
+	route("GET /audit/export", exportAudit)
+	route("GET /audit/{id}", showEvent)
+}
+
+func eventFilter(r *request) (model.EventFilter, error) {
+	filter := model.EventFilter{Actor: r.field("actor"), App: model.AppID(r.field("app")), Action: r.field("act")}
+	zone, err := time.LoadLocation(r.field("zone"))
+	for name, bound := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
+		if err == nil && r.field(name) != "" {
+			*bound, err = time.ParseInLocation(localMinute, r.field(name), zone)
+		}
+	}
+	if err != nil && r.field("since")+r.field("until") != "" {
+		return filter, model.Errorf(model.Invalid, "%s", r.text("bad_time"))
+	}
+	return filter, nil
+}
+
+func showAudit(r *request) error {
+	filter, err := eventFilter(r)
+	if err != nil {
+		return err
+	}
+	filter.Before, filter.Limit = int64(r.number("before")), eventsPerPage
+	page, err := r.center.Events(r.ctx, r.caller, filter)
+	if err != nil {
+		return err
+	}
+	var paging templates.Paging
+	if page.Next > 0 {
+		paging.Next = r.withQuery("before", page.Next)
+	}
+	return r.show(templates.AuditPage(r.URL.Query(), page.Events, paging))
+}
+
+func showEvent(r *request) error {
+	event, err := r.center.Event(r.ctx, r.caller, int64(r.number("id")))
+	if err != nil {
+		return err
+	}
+	return r.show(templates.EventPage(event))
+}
+
+// attachment turns an answer into a download at its first byte, so that a refusal is still a page.
+type attachment struct {
+	r       *request
+	name    string
+	started bool
+}
+
+func (a *attachment) Write(data []byte) (int, error) {
+	if !a.started {
+		a.started = true
+		a.r.startDownload(a.name)
+	}
+	return a.r.w.Write(data)
+}
+
+func exportAudit(r *request) error {
+	filter, err := eventFilter(r)
+	if err != nil {
+		return err
+	}
+	file := &attachment{r: r, name: "audit." + r.field("format")}
+	err = r.center.ExportEvents(r.ctx, r.caller, filter, model.ExportFormat(r.field("format")), file)
+	if err != nil && file.started {
+		r.logger.Warn("an audit export broke off", "error", err)
+		panic(http.ErrAbortHandler) // the browser must not take a part for the whole
+	}
+	return err
+}
