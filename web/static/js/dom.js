@@ -48,7 +48,7 @@ export function showLocalTimes(root) {
 
 /**
  * Makes shown equal to wanted in place, so that focus, selection, typed text and
- * opened details survive. Elements whose ids differ are replaced, never reused.
+ * opened details survive. An element with an id is only reused for the same id.
  * @param {Node} shown
  * @param {Node} wanted
  */
@@ -65,10 +65,15 @@ export function morph(shown, wanted) {
     if (name !== "open" && shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   }
   if (shown.matches(".form-result")) return;
-  const before = Array.from(shown.childNodes);
   const after = Array.from(wanted.childNodes);
-  after.forEach((child, i) => (before[i] ? morph(before[i], child) : shown.append(child)));
-  for (const child of before.slice(after.length)) child.remove();
+  after.forEach((child, i) => {
+    const twin = child instanceof Element && child.id ? document.getElementById(child.id) : null;
+    if (twin?.parentNode === shown && twin !== shown.childNodes[i]) shown.insertBefore(twin, shown.childNodes[i] ?? null);
+    const present = shown.childNodes[i];
+    if (!present || (!twin && present instanceof Element && present.id)) shown.insertBefore(child, present ?? null);
+    else morph(present, child);
+  });
+  while (shown.childNodes.length > after.length) shown.lastChild?.remove();
 }
 
 /**
