@@ -36,10 +36,16 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+// underRace reports whether the tests were built with the race detector.
+func underRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 var buildBinary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(scratch, "configcenter")
 	args := []string{"build", "-o", path}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if underRace() {
 		args = append(args, "-race")
 	}
 	if output, err := exec.Command("go", append(args, "../cmd/configcenter")...).CombinedOutput(); err != nil {
