@@ -17,7 +17,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
-// proxyTemplate takes the address. /list says which upstreams the running nginx has, and /who which one answered.
+// proxyTemplate takes the address. /list says which upstreams the running nginx has.
 const proxyTemplate = `daemon off;
 pid nginx.pid;
 events {}
@@ -106,7 +106,10 @@ func TestNginxFollowsAnotherAppsProcessesThroughAZooKeeperRestart(t *testing.T) 
 		visitor.await(t, "shop")
 		zk.Start()
 		testenv.EventuallyEqual(t, "that the center is back", true, func() bool { return center.Center.Health().Writable && !center.Fleet(shop).Stale })
-		zk.Wipe() // now every session is gone too
+		// A wiped real server turns its old clients away until their sessions time out, which would double this test's time.
+		if zk.Kind == "embedded" {
+			zk.Wipe() // now every status node is gone too
+		}
 		visitor.await(t, "shop")
 		startBackend(t, center.ZooKeeper, key, "d", longSession)
 		awaitPage("/list", "abd")

@@ -1,0 +1,6 @@
+settings:
+  description: nginx in pods
+  ephemeral: true
+variables:
+  app:
+    greeting: Hello
