@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"runtime/pprof"
 	"sync"
@@ -66,6 +67,7 @@ func serveOrders(encodedSpec string) error {
 	if err := json.Unmarshal([]byte(encodedSpec), &c.clientSpec); err != nil {
 		return err
 	}
+	slog.SetLogLoggerLevel(slog.LevelWarn) // thousands of clients would queue for one log
 	shrinkBuffers(c.row)
 	c.received, c.disconnects = make([][]byte, c.Servers), make([]func(), c.Servers)
 	for orders, answers := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ; {

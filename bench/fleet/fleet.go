@@ -11,7 +11,7 @@ import (
 )
 
 // gentle is how many clients connect at a time where that is not what is measured.
-const gentle = 64
+const gentle = 1000
 
 // A fleet is the parent's side of a process of clients.
 type fleet struct {

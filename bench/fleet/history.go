@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
+	"github.com/cfgnode/configcenter/internal/archive"
 	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/internal/model"
-	"github.com/cfgnode/configcenter/internal/server"
 	"github.com/cfgnode/configcenter/internal/store"
 )
 
@@ -20,7 +21,7 @@ const startUp = "Start-up, until ready"
 
 // pages are loaded with each history. The app is the first that a center of the benchmark makes.
 var pages = []struct{ title, path string }{
-	{"Overview", "/api/v1/apps"},
+	{"Overview", "/"},
 	{"An app's history", "/api/v1/apps/bench/app-1/releases"},
 	{"Audit log", "/api/v1/audit"},
 	{"Audit log of one app", "/api/v1/audit?app=bench/app-1"},
@@ -70,24 +71,24 @@ func makeHistories(ctx context.Context, l *lab) (short, long string, err error) 
 	c.stop(syscall.SIGTERM)
 	log.Printf("writing %s audit records", thousands(*records*10))
 	short, long = c.dir+"-short", c.dir
-	if err := fillAudit(ctx, server.DataDir(long), *records); err != nil {
+	if err := fillAudit(ctx, long, *records); err != nil {
 		return "", "", err
 	}
 	if err := os.CopyFS(short, os.DirFS(long)); err != nil {
 		return "", "", err
 	}
-	return short, long, fillAudit(ctx, server.DataDir(long), *records*9)
+	return short, long, fillAudit(ctx, long, *records*9)
 }
 
 // fillAudit applies journal entries that hold count records in all, of 20 apps and 50 actors.
-func fillAudit(ctx context.Context, data server.DataDir, count int) (err error) {
+func fillAudit(ctx context.Context, dir string, count int) (err error) {
 	const batch = 20_000
-	db, err := store.Open(ctx, data.Database())
+	db, err := store.Open(ctx, filepath.Join(dir, archive.Database))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if db.AuditKeys, err = keyring.Load(data.KeyFile("")); err != nil {
+	if db.AuditKeys, err = keyring.Load(filepath.Join(dir, "cluster.key")); err != nil {
 		return err
 	}
 	for done := 0; done < count; done += batch {
