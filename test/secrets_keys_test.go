@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func TestAnonymousZkCliReadsNoKeyedAppAndChangesNone(t *testing.T) {
 			refused = append(refused, "set "+file+" x", "set "+app.Config()+" x", "create "+file+"/9 x", "create "+app.File("new")+" x",
 				"delete "+file, "delete "+app.Config(), "delete "+string(app), "setAcl "+file+" world:anyone:cdrwa")
 		}
-		script := append(refused[:len(refused):len(refused)], "get "+open.File("db.yaml"), "addauth digest "+wire.KeyCredential(key),
+		script := append(slices.Clone(refused), "get "+open.File("db.yaml"), "addauth digest "+wire.KeyCredential(key),
 			"get "+secret, "set "+secret+" x", "quit")
 		cli := zktest.Java(t, "org.apache.zookeeper.ZooKeeperMain", "-server", zk.Addr, "-waitforconnection")
 		cli.Stdin = strings.NewReader(strings.Join(script, "\n") + "\n")

@@ -24,7 +24,7 @@ func (c contents) index(id string) int {
 }
 
 func newKey() (k key) {
-	rand.Read(k[:]) //nolint:errcheck // it never fails
+	rand.Read(k[:]) // it never fails
 	return k
 }
 
