@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	walkedApp model.AppID = "prod/ledger9"
+	walkedApp    model.AppID = "prod/ledger9"
+	neighbourApp model.AppID = "prod/other"
 	// walkedMark is in all that walkedApp holds.
 	walkedMark = "zebra7"
 )
@@ -27,12 +28,17 @@ type routeRule struct {
 	on    model.AppID
 	open  bool
 	input string
+	// anyApp says that the role on any app of the environment will do.
+	anyApp bool
+	// peers says that only another center is let in.
+	peers bool
 	// lists says that the reply tells walkedApp's viewers of it.
 	lists bool
 }
 
 var (
 	forStrangers = routeRule{open: true}
+	forCenters   = routeRule{peers: true}
 	forUsers     = routeRule{}
 	forEachOwn   = routeRule{lists: true}
 	forViewers   = routeRule{role: model.Viewer, on: walkedApp}
@@ -44,6 +50,12 @@ var (
 // ofEnv needs the role on the whole environment.
 func (r routeRule) ofEnv() routeRule {
 	r.on = model.WholeEnv(walkedApp.Env())
+	return r
+}
+
+// ofAnyApp needs the role on some app of the environment.
+func (r routeRule) ofAnyApp() routeRule {
+	r.anyApp = true
 	return r
 }
 
@@ -103,7 +115,8 @@ func (w walker) visit(route string) answered {
 }
 
 func (w walker) may(rule routeRule) bool {
-	return rule.open || w.caller.Name != "" && (rule.role == "" || w.caller.Is(rule.role, rule.on))
+	hasRole := rule.role == "" || w.caller.Is(rule.role, rule.on) || rule.anyApp && w.caller.Is(rule.role, neighbourApp)
+	return rule.open || !rule.peers && w.caller.Name != "" && hasRole
 }
 
 func refusedAs(reply answered) int {
@@ -115,19 +128,23 @@ func refusedAs(reply answered) int {
 
 func startWalk(t *testing.T) (*testcenter.Center, []walker) {
 	c := testcenter.Start(t, "")
-	c.CreateApp("prod/other")
+	c.CreateApp(neighbourApp)
 	c.CreateApp(walkedApp)
 	c.Declare(walkedApp, "1", model.Facts{Hostname: walkedMark})
-	c.Save(walkedApp, "a.txt", walkedMark)
+	c.Save(walkedApp, "a.txt", walkedMark+" {{ .Vars.region }}")
+	const share = "PUT /api/v1/environments/prod/shared/variables/region"
+	admin := withToken(t, c, testcenter.Token)
+	admin.ask(share, `{"value": 1}`)
 	c.Release(walkedApp)
+	admin.ask(share, `{"value": 2}`)
 	c.Save(walkedApp, walkedMark+".txt", walkedMark)
 	walkers := []walker{{person: newStranger(t, c)}}
 	for _, user := range []string{
-		"nobody", "neighbour administrator:prod/other:secrets administrator:staging/*",
+		"outsider", "neighbour administrator:prod/other:secrets administrator:staging/*",
 		"viewer viewer:prod/*", "editor editor:prod/*", "releaser releaser:prod/*", "keeper administrator:" + string(walkedApp),
 		"operator administrator:prod/*", "senior releaser:*/*", "chief administrator:*/*",
 	} {
-		words := strings.Fields(user)
+		words := append(strings.Fields(user), "viewer:staging/*") // the source of promotions
 		walkers = append(walkers, walker{newPerson(t, c, words[0], words[1:]...), model.Caller{Name: words[0], Grants: parseGrants(t, words[1:]...)}})
 	}
 	return c, walkers
@@ -172,9 +189,11 @@ func (w walker) judge(rule routeRule, reply answered) {
 		if status >= http.StatusInternalServerError {
 			fail("an answer")
 		}
-	case w.caller.Name == "" && status != http.StatusUnauthorized:
-		fail("401, or the way to the sign-in page")
-	case w.caller.Name != "" && !w.may(rule) && status != http.StatusForbidden:
+	case w.caller.Name == "" || rule.peers:
+		if status != http.StatusUnauthorized {
+			fail("401, or the way to the sign-in page")
+		}
+	case !w.may(rule) && status != http.StatusForbidden:
 		fail("403")
 	case w.may(rule) && (status == http.StatusUnauthorized || status == http.StatusForbidden || status >= http.StatusInternalServerError):
 		fail("to be let in")
