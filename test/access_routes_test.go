@@ -71,6 +71,13 @@ func (r routeRule) with(input string) routeRule {
 	return r
 }
 
+const uploadStart = "--part\r\nContent-Disposition: form-data; name=\"upload\"; filename=\"b.txt\"\r\n\r\n"
+
+// uploading sends a file, as a form's field "upload".
+func (r routeRule) uploading(content string) routeRule {
+	return r.with(uploadStart + content + "\r\n--part--\r\n")
+}
+
 // pathValues fill a route's parameters. Any other is "1".
 var pathValues = map[string]string{
 	"{env}": walkedApp.Env(), "{app}": walkedApp.Name(), "{name}": "a.txt", "{action}": "pause", "*": "icon.svg",
@@ -110,6 +117,9 @@ func (w walker) visit(route string) answered {
 	query, body := "", routeRules[route].input
 	if strings.HasPrefix(body, "?") {
 		query, body, _ = strings.Cut(body, " ")
+	}
+	if strings.HasPrefix(body, uploadStart) {
+		return w.ask(line, body, "Content-Type: multipart/form-data; boundary=part")
 	}
 	return w.ask(line+query, body, "If-Match: *")
 }
