@@ -196,7 +196,7 @@ func ApprovalsPage(approvals []model.Approval) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Table(t(ctx, "tab_approvals"), "approval_request", "approval_state", "release_message", "approval_asked", "approval_decided").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Table(t(ctx, "tab_approvals"), "approval_request", "state", "release_message", "approval_asked", "approval_decided").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -66,6 +66,7 @@ var tabs = []link{
 	{ID: "variables", Path: "/variables"},
 	{ID: "servers", Path: "/servers"},
 	{ID: "release", Path: "/release", Role: model.Editor},
+	{ID: "hotfix", Path: "/hotfix", Role: model.Editor},
 	{ID: "history", Path: "/releases"},
 	{ID: "approvals", Path: "/approvals"},
 	{ID: "connect", Path: "/connect"},

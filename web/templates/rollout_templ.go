@@ -665,7 +665,7 @@ func rolloutStage(number int, stage stageProgress) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, member := range stage.Members[:min(shownMembers, len(stage.Members))] {
+			for _, member := range first(stage.Members, shownMembers) {
 				{
 					templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 					templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -820,7 +820,7 @@ func rolloutFailures(failures []model.Failure) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, failure := range failures[:min(shownMembers, len(failures))] {
+				for _, failure := range first(failures, shownMembers) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 55, "<li><div class=\"row\"><a href=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

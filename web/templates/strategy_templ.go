@@ -534,7 +534,7 @@ func stageRow(stage model.Stage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Field(t(ctx, "stage_value"), "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Field(t(ctx, "value"), "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

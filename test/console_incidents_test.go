@@ -1,0 +1,134 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/browsertest"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+)
+
+func TestConsoleHotfixLeavesTheDraftBehind(t *testing.T) {
+	t.Parallel()
+	c, processes := startTill(t, 1, "\ufeff\r\nmode: one\r\npool: {{ .Vars.pool }}\r\n")
+	c.Save(tillApp, "unfinished.txt", "half an idea")
+	tab, _ := signedIn(t, c)
+
+	tab.Visit(tillURL + "/hotfix")
+	tab.AwaitGone("#release")
+	tab.Click("#see-plan")
+	tab.Await(".hotfix .form-result", "This equals what is live")
+	tab.Fill("[name=text]", "\nmode: two\npool: {{ .Vars.pool }}\n")
+	tab.Click("#see-plan")
+	tab.Await(".hotfix ins", "mode: two")
+	tab.Inspect("hotfix")
+
+	// Text that was changed after its plan is planned again, not released.
+	tab.Fill("[name=text]", "\nmode: three\npool: {{ .Vars.pool }}\n")
+	tab.Click("#release")
+	tab.Await(".hotfix [role=alert]", "Changed in the meantime")
+	tab.Await(".hotfix ins", "mode: three")
+	tab.Click("#release")
+	tab.Await("#toast", "Release 2 is live")
+	processes[0].Await(tillFile, "\ufeff\r\nmode: three\r\npool: 4\r\n")
+
+	tab.Visit(tillURL + "/hotfix")
+	tab.Click(`.files a[href*="name=pool"]`)
+	tab.Fill("[name=value]", "16")
+	tab.Click("#see-plan")
+	tab.Await(".hotfix ins", "pool: 16")
+	tab.Click("#release")
+	processes[0].Await(tillFile, "\ufeff\r\nmode: three\r\npool: 16\r\n")
+	if got := processes[0].File("unfinished.txt"); got != testcenter.Missing {
+		t.Errorf("the hotfix took along %q", got)
+	}
+}
+
+func TestConsoleHotfixKeepsASecretSecret(t *testing.T) {
+	t.Parallel()
+	c := testcenter.Start(t, "")
+	c.CreateApp(tillApp)
+	process := c.Run(tillApp, "1", testcenter.WithKey(c.AddKey(tillApp)))
+	c.SetSecret(tillApp, model.AppScope, "pin", "old-pin-value")
+	c.Save(tillApp, "pin.txt", "{{ .Vars.pin }}")
+	c.Release(tillApp)
+	process.Await("pin.txt", "old-pin-value")
+	tab, _ := signedIn(t, c)
+
+	tab.Visit(tillURL + "/hotfix?scope=app&name=pin")
+	tab.Fill("[name=value]", "new-pin-value")
+	tab.Click("#see-plan")
+	tab.Await(".hotfix .form-result", "a secret changed")
+	if tab.Eval(`document.body.innerHTML.includes("pin-value")`) != "false" {
+		t.Error("the plan shows a secret")
+	}
+	tab.Click("#release")
+	process.Await("pin.txt", "new-pin-value")
+}
+
+func TestConsoleApprovalAndFreeze(t *testing.T) {
+	t.Parallel()
+	c, processes := startTill(t, 1, "mode: one\n")
+	tab, _ := signedIn(t, c)
+	const password = "a password for the test"
+	tab.Visit("/users")
+	tab.Click("[data-open=new-user]")
+	tab.Fill("#new-user [name=name]", "Second")
+	tab.Fill("#new-user [name=password]", password)
+	tab.Fill("[name=grant_role]", "releaser")
+	tab.Fill("[name=grant_pattern]", "prod/*")
+	tab.Inspect("users")
+	tab.Click("#new-user [type=submit]")
+	tab.Await("#users", "Releaser prod/*")
+	second := browsertest.Open(t, c.URL)
+	second.SignIn("second", password)
+	second.Visit(tillURL + "/approvals")
+
+	tab.Visit("/environments")
+	tab.Click(`[action$="/prod/approval"] button`)
+	tab.Await("#env-prod", "needs a second person")
+	c.Save(tillApp, tillFile, "mode: two\n")
+	tab.Visit(tillURL + "/release")
+	tab.Await("#release", "Ask for approval")
+	tab.Click("#release")
+	tab.Await("#approval", "another releaser must approve")
+	tab.AwaitGone("#approve")
+
+	tab.Visit("/environments")
+	tab.Fill("#env-prod [name=reason]", "the year's end")
+	tab.Click(`[action$="/freeze"] button`)
+	tab.Await("#env-prod .notice", "the year's end")
+	tab.Inspect("environments")
+	second.Await(".banner", "A release waits for approval")
+	second.Await(".banner", "Releases in prod are frozen")
+	second.Click("#approvals a")
+	second.Await("main ins", "mode: two")
+	second.Fill("[name=comment]", "looks right")
+	second.Click("#approve")
+	second.Await("#approval .form-result", "Releases are frozen")
+	second.Inspect("approval")
+	tab.Click(`[action$="/unfreeze"] button`)
+	second.AwaitGone(".banner.bad")
+	second.Click("#approve")
+	processes[0].Await(tillFile, "mode: two\n")
+	tab.Visit(tillURL + "/approvals/1")
+	tab.Await("#approval", "looks right")
+
+	c.Save(tillApp, tillFile, "mode: three\n")
+	tab.Visit(tillURL + "/release")
+	tab.Click("#release")
+	tab.Await("#approval", "Request 2")
+	second.Visit(tillURL + "/approvals/2")
+	second.Click("#reject")
+	second.Await("#approval", "Rejected")
+	tab.Visit(tillURL + "/release")
+	tab.Click("main form summary")
+	tab.Fill("[name=emergency]", "the tills are down")
+	tab.Await("#release", "Release without approval")
+	tab.Click("#release")
+	processes[0].Await(tillFile, "mode: three\n")
+
+	second.Visit(tillURL + "/settings")
+	second.Await("#general [type=submit]", "Save")
+	second.AwaitGone(`[data-open=new-key], [data-open=delete-app], [href="/users"], [href="/coordination"]`)
+}

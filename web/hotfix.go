@@ -1,0 +1,123 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/rest"
+	"github.com/cfgnode/configcenter/web/templates"
+)
+
+func init() {
+	appRoute("GET", "/hotfix", showHotfix)
+	appRoute("POST", "/hotfix", sendHotfix)
+}
+
+// editable reports whether a textarea gives content back as it was, line ends aside.
+func editable(content []byte) bool {
+	return len(content) <= model.MaxFileSize && utf8.Valid(content) && !slices.Contains(content, 0)
+}
+
+func showHotfix(r *request) (err error) {
+	if r.app.Live == 0 {
+		return r.show(templates.NoHotfixPage())
+	}
+	var view templates.Hotfix
+	if view.Live, err = r.center.ReleaseDetail(r.ctx, r.caller, r.app.ID, r.app.Live); err != nil {
+		return err
+	}
+	if r.Form.Has("scope") || len(view.Live.Files) == 0 {
+		view.Variable = variableIn(view.Live, r)
+		return r.show(templates.HotfixPage(view))
+	}
+	view.File = cmp.Or(r.field("file"), view.Live.Files[0].Name)
+	source, err := r.center.ReleaseFile(r.ctx, r.caller, r.app.ID, r.app.Live, view.File)
+	if err != nil {
+		return err
+	}
+	if view.Editable = editable(source.Content); view.Editable {
+		view.Text = withLF(strings.TrimPrefix(string(source.Content), byteOrderMark))
+	}
+	return r.show(templates.HotfixPage(view))
+}
+
+// variableIn returns the variable that the request names: the release's, or one with no value.
+func variableIn(release model.ReleaseDetail, r *request) model.Variable {
+	named := model.Variable{Scope: cmp.Or(model.Scope(r.field("scope")), model.AppScope), Name: r.field("name")}
+	if i := slices.IndexFunc(release.Variables, func(v model.Variable) bool { return v.Key() == named.Key() }); i >= 0 {
+		return release.Variables[i]
+	}
+	return named
+}
+
+// sendHotfix releases the form's edit if it is the one whose plan was shown. Otherwise it shows the plan.
+func sendHotfix(r *request) error {
+	proposal, err := hotfixProposal(r)
+	if err != nil {
+		return err
+	}
+	status := http.StatusOK
+	var refusal *model.Error
+	if r.checked("digest") && !r.checked("plan") {
+		receipt, err := r.release(proposal)
+		if err == nil {
+			return r.followReceipt(receipt)
+		}
+		if status, refusal = rest.ErrorOf(err).Status, model.AsError(err); refusal.Code == model.Internal {
+			return err
+		}
+	}
+	plan, err := r.center.Plan(r.ctx, r.caller, r.app.ID, proposal)
+	if err != nil {
+		return err
+	}
+	// The text was edited from the page's release, so it would undo whatever has gone live since.
+	if len(proposal.Files) > 0 && plan.Live != r.number("live") {
+		return model.Errorf(model.Stale, "%s", r.text("hotfix_overtaken", "Number", plan.Live))
+	}
+	return r.showAs(status, templates.HotfixPlan(plan, refusal))
+}
+
+func hotfixProposal(r *request) (*model.Proposal, error) {
+	proposal := &model.Proposal{Origin: model.FromHotfix}
+	if name := r.field("file"); name != "" {
+		content, err := hotfixContent(r, name)
+		proposal.Files = []model.Source{model.NewSource(name, content, model.FileOptions{})}
+		return proposal, err
+	}
+	live, err := r.center.ReleaseDetail(r.ctx, r.caller, r.app.ID, r.app.Live)
+	if err != nil {
+		return nil, err
+	}
+	variable := variableIn(live, r)
+	variable.SecretID, variable.Value = "", model.ValueFromText(r.field("value"))
+	if variable.Secret {
+		variable.Value = model.Encode(withLF(r.FormValue("value")))
+	}
+	proposal.Variables = []model.Variable{variable}
+	return proposal, nil
+}
+
+func hotfixContent(r *request, name string) ([]byte, error) {
+	if !r.PostForm.Has("text") {
+		uploaded, content, err := r.upload()
+		if err == nil && uploaded == "" {
+			err = model.Errorf(model.Invalid, "%s", r.text("hotfix_no_upload"))
+		}
+		return content, err
+	}
+	source, err := r.center.ReleaseFile(r.ctx, r.caller, r.app.ID, r.number("live"), name)
+	if err != nil {
+		return nil, err
+	}
+	original, marked := strings.CutPrefix(string(source.Content), byteOrderMark)
+	text := restoreLineEnds(original, r.PostFormValue("text"), usualLineEnd(original))
+	if marked {
+		text = byteOrderMark + text
+	}
+	return []byte(text), nil
+}
