@@ -13,7 +13,7 @@ function remember(name, value) {
   document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
 
-onClick("[data-language]", (button) => {
+onClick("button[data-language]", (button) => {
   remember("language", button.dataset.language ?? "");
   location.reload();
 });
