@@ -136,7 +136,7 @@ func searchReplies(s searcher) {
 	}
 	const pages = "/apps/prod/vault"
 	if read := s.everyPage("/", "/search?q=marked", pages+"/release", pages+"/rollback/1", pages+"/releases/5/rollout",
-		pages+"/approvals/1", pages+"/settings", pages+"/servers/2?reveal=true"); len(read) < 8 {
+		pages+"/approvals/1", pages+"/settings", pages+"/servers/2?reveal=true"); len(read) < 8 || !slices.Contains(read, pages+"/variables") {
 		s.t.Errorf("the only pages read were %v", read)
 	}
 	for _, refused := range [][3]string{
