@@ -23,8 +23,9 @@ func createSecret(t *testing.T, tab *browsertest.Tab, dialog string) string {
 	tab.Click(dialog + " [type=submit]")
 	tab.Await("#new-secret", "")
 	secret := tab.Eval(`document.getElementById("new-secret").textContent`)
-	tab.Click(".shown-once a")
-	tab.AwaitGone("dialog")
+	tab.Eval(`document.body.classList.add("before-reload")`)
+	tab.Click(".shown-once [data-close]")
+	tab.Await("body:not(.before-reload)", "")
 	if tab.Eval("document.body.innerHTML.includes(`"+secret+"`)") != "false" {
 		t.Errorf("the page still holds the secret from %s", dialog)
 	}

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/cfgnode/configcenter/internal/browsertest"
@@ -131,4 +132,29 @@ func TestConsoleApprovalAndFreeze(t *testing.T) {
 	second.Visit(tillURL + "/settings")
 	second.Await("#general [type=submit]", "Save")
 	second.AwaitGone(`[data-open=new-key], [data-open=delete-app], [href="/users"], [href="/coordination"]`)
+}
+
+func TestConsoleIncidentPagesFitAPhoneInChinese(t *testing.T) {
+	t.Parallel()
+	c, _ := startTill(t, 3, "mode: one\n")
+	c.Save(tillApp, tillFile, "mode: two\n")
+	c.Release(tillApp, model.Stage{Count: 2, Manual: true})
+	c.Save(tillApp, tillFile, "mode: three\n")
+	ctx, admin := t.Context(), testcenter.Admin
+	required := c.Center.RequireApproval(ctx, admin, "prod", true)
+	_, asked := c.Center.Release(ctx, admin, tillApp, nil, model.ReleaseOptions{Supersede: true, Message: "改为模式三"})
+	if err := errors.Join(required, asked, c.Center.Freeze(ctx, admin, tillApp, "年终结算")); err != nil {
+		t.Fatal(err)
+	}
+	tab, _ := signedIn(t, c)
+	tab.Prefer("zh", "dark")
+	tab.Resize(390, 800)
+	for name, path := range map[string]string{
+		"rollout": tillURL + "/releases/2/rollout", "approval": tillURL + "/approvals/1", "hotfix": tillURL + "/hotfix?scope=app&name=pool",
+		"settings": tillURL + "/settings", "user": "/users/admin",
+	} {
+		tab.Visit(path)
+		tab.AwaitGone("main > .empty") // the page of an error
+		tab.Inspect(name)
+	}
 }

@@ -52,7 +52,8 @@ func (r *request) followReceipt(receipt model.Receipt) error {
 	location := templates.AppURL(r.app.ID)
 	switch receipt.Progress {
 	case model.RollingOut:
-		location = templates.AppURL(r.app.ID, "releases", receipt.Number, "rollout")
+		// A notice could still say so after the release has been taken back.
+		return r.redirect(templates.AppURL(r.app.ID, "releases", receipt.Number, "rollout"), "")
 	case model.AwaitingApproval:
 		location = templates.AppURL(r.app.ID, "approvals", receipt.Approval)
 	}

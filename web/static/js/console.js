@@ -43,6 +43,8 @@ onClick("[data-open]", (button) => {
 });
 
 onClick("[data-close]", (button) => button.closest("dialog")?.close());
+// A secret that is shown once leaves the page with its dialog.
+document.addEventListener("close", ({ target }) => target instanceof Element && target.querySelector(".shown-once") && location.reload(), true);
 onClick("[data-sign-in]", signInAgain);
 
 // data-copy names the element whose text is copied.
