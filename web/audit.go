@@ -1,19 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
-	"time"
-	_ "time/tzdata" // filters are in the browser's time zone, which the machine may not know
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/web/templates"
 )
 
-const (
-	eventsPerPage = 50
-	// localMinute is how a datetime-local field is sent.
-	localMinute = "2006-01-02T15:04"
-)
+const eventsPerPage = 50
 
 func init() {
 	route("GET /audit", showAudit)
@@ -23,16 +18,10 @@ func init() {
 
 func eventFilter(r *request) (model.EventFilter, error) {
 	filter := model.EventFilter{Actor: r.field("actor"), App: model.AppID(r.field("app")), Action: r.field("act")}
-	zone, err := time.LoadLocation(r.field("zone"))
-	for name, bound := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
-		if err == nil && r.field(name) != "" {
-			*bound, err = time.ParseInLocation(localMinute, r.field(name), zone)
-		}
-	}
-	if err != nil && r.field("since")+r.field("until") != "" {
-		return filter, model.Errorf(model.Invalid, "%s", r.text("bad_time"))
-	}
-	return filter, nil
+	var sinceErr, untilErr error
+	filter.Since, sinceErr = r.moment("since")
+	filter.Until, untilErr = r.moment("until")
+	return filter, cmp.Or(sinceErr, untilErr)
 }
 
 func showAudit(r *request) error {

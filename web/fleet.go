@@ -40,6 +40,9 @@ func showFleet(r *request) error {
 		return view.State != "" && templates.StandingOf(server) != view.State
 	})
 	view.Shown, view.Paging = pageOf(r, shown, tilesPerPage)
+	if view.Follows, err = r.center.OnlineLists(r.ctx, r.caller, r.app.ID); err != nil {
+		return err
+	}
 	return r.show(templates.FleetPage(view))
 }
 

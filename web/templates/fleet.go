@@ -21,6 +21,8 @@ type Fleet struct {
 	State  Standing
 	Shown  []model.ServerStatus
 	Paging Paging
+	// Follows are the other apps' live servers that the templates list.
+	Follows []model.OnlineList
 }
 
 // trouble is one thing that is wrong, and the servers that have it. Label is a message's id.

@@ -1,0 +1,98 @@
+package web
+
+import (
+	"strings"
+
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/web/templates"
+)
+
+func init() {
+	const shared = " /environments/{env}/shared"
+	route("GET"+shared, showShared)
+	route("POST"+shared+"/variable", setShared)
+	route("POST"+shared+"/variable/delete", deleteShared)
+	route("GET"+shared+"/snippet", showSnippet)
+	route("POST"+shared+"/snippet", saveSnippet)
+	route("POST"+shared+"/snippet/delete", deleteSnippet)
+	route("GET"+shared+"/release", showSharedPlan)
+	route("POST"+shared+"/release", releaseShared)
+}
+
+func showShared(r *request) error {
+	shared, err := r.center.Shared(r.ctx, r.caller, r.param("env"))
+	if err != nil {
+		return err
+	}
+	return r.show(templates.SharedPage(shared))
+}
+
+// typedValue reads the field value. A secret is text, and keeps its spaces.
+func (r *request) typedValue(secret bool) model.Value {
+	if secret {
+		return model.Encode(strings.ReplaceAll(r.FormValue("value"), "\r\n", "\n"))
+	}
+	return model.ValueFromText(r.field("value"))
+}
+
+func setShared(r *request) error {
+	secret := r.checked("secret")
+	variable := model.Variable{Name: r.field("name"), Value: r.typedValue(secret), Secret: secret}
+	return r.reload("shared_saved", r.center.EditShared(r.ctx, r.caller, r.param("env"), center.VariableEdit{Variable: variable, Version: r.field("version")}))
+}
+
+func deleteShared(r *request) error {
+	edit := center.VariableEdit{Variable: model.Variable{Name: r.field("name")}, Delete: true}
+	return r.reload("shared_deleted", r.center.EditShared(r.ctx, r.caller, r.param("env"), edit))
+}
+
+// storedSnippet returns the named snippet, which is zero if there is none yet.
+func storedSnippet(r *request) (model.Source, error) {
+	snippet, err := r.center.Snippet(r.ctx, r.caller, r.param("env"), r.field("name"))
+	if model.CodeOf(err) == model.NotFound {
+		return model.Source{}, nil
+	}
+	return snippet, err
+}
+
+func showSnippet(r *request) error {
+	snippet, err := storedSnippet(r)
+	if err != nil {
+		return err
+	}
+	return r.show(templates.SnippetPage(r.param("env"), snippet))
+}
+
+func saveSnippet(r *request) error {
+	stored, err := storedSnippet(r)
+	if err != nil {
+		return err
+	}
+	original, env := string(stored.Content), r.param("env")
+	text := restoreLineEnds(original, r.PostFormValue("text"), usualLineEnd(original))
+	if _, _, err := r.center.SaveSnippet(r.ctx, r.caller, env, r.field("name"), r.field("version"), []byte(text)); err != nil {
+		return err
+	}
+	return r.redirect(templates.SharedURL(env), r.text("shared_saved"))
+}
+
+func deleteSnippet(r *request) error {
+	return r.reload("shared_deleted", r.center.DeleteSnippet(r.ctx, r.caller, r.param("env"), r.field("name"), ""))
+}
+
+func showSharedPlan(r *request) error {
+	planned, err := r.center.PlanShared(r.ctx, r.caller, r.param("env"))
+	if err != nil {
+		return err
+	}
+	return r.show(templates.SharedReleasePage(r.param("env"), planned))
+}
+
+func releaseShared(r *request) error {
+	receipts, err := r.center.ReleaseShared(r.ctx, r.caller, r.param("env"), model.SharedRelease{Message: r.field("message"), Digest: r.field("digest")})
+	if err != nil {
+		return err
+	}
+	return r.show(templates.SharedReceipts(receipts))
+}
