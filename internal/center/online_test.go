@@ -15,7 +15,7 @@ import (
 
 const (
 	proxy     model.AppID = "prod/proxy"
-	upstreams             = `{{ range online "prod/shop" }}{{ .ServerID }}@{{ .IP }} {{ end }}`
+	upstreams string      = `{{ range online "prod/shop" }}{{ .ServerID }}@{{ .IP }} {{ end }}`
 )
 
 // withQuickShop has a released shop whose online list settles quickly.

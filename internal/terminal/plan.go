@@ -1,7 +1,6 @@
 package terminal
 
 import (
-
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
