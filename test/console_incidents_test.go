@@ -45,13 +45,14 @@ func TestConsoleHotfixLeavesTheDraftBehind(t *testing.T) {
 	}
 }
 
-func TestConsoleHotfixKeepsASecretSecret(t *testing.T) {
+func TestConsoleHotfixOfASecretAndOfABinaryFile(t *testing.T) {
 	t.Parallel()
 	c := testcenter.Start(t, "")
 	c.CreateApp(tillApp)
 	process := c.Run(tillApp, "1", testcenter.WithKey(c.AddKey(tillApp)))
 	c.SetSecret(tillApp, model.AppScope, "pin", "old-pin-value")
 	c.Save(tillApp, "pin.txt", "{{ .Vars.pin }}")
+	c.Save(tillApp, "blob.bin", "one\x00")
 	c.Release(tillApp)
 	process.Await("pin.txt", "old-pin-value")
 	tab, _ := signedIn(t, c)
@@ -64,7 +65,14 @@ func TestConsoleHotfixKeepsASecretSecret(t *testing.T) {
 		t.Error("the plan shows a secret")
 	}
 	tab.Click("#release")
+	tab.Await("#toast", "Release 2 is live")
 	process.Await("pin.txt", "new-pin-value")
+
+	tab.Visit(tillURL + "/hotfix?file=blob.bin")
+	tab.Upload("[name=upload]", "other.bin", "two\x00\r\n")
+	tab.Click("#see-plan")
+	tab.Click("#release")
+	process.Await("blob.bin", "two\x00\r\n")
 }
 
 func TestConsoleApprovalAndFreeze(t *testing.T) {
@@ -132,6 +140,18 @@ func TestConsoleApprovalAndFreeze(t *testing.T) {
 	second.Visit(tillURL + "/settings")
 	second.Await("#general [type=submit]", "Save")
 	second.AwaitGone(`[data-open=new-key], [data-open=delete-app], [href="/users"], [href="/coordination"]`)
+
+	tab.Visit("/users/second")
+	tab.Fill("[name=grant_role]", "viewer")
+	tab.Click("#user .primary")
+	tab.Await("#users", "Viewer prod/*")
+	second.Visit(tillURL + "/settings")
+	second.Await("#freeze", "not frozen")
+	second.AwaitGone("main [type=submit]")
+	tab.Visit("/users/second")
+	tab.Click("#user .danger")
+	tab.Await("#toast", "The user is deleted")
+	second.Await(".banner", "Your sign-in has ended")
 }
 
 func TestConsoleIncidentPagesFitAPhoneInChinese(t *testing.T) {
