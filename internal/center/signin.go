@@ -117,8 +117,10 @@ func (c *Center) TicketCaller(ctx context.Context, sealed, address string) (mode
 // SignOut ends a sign-in, if the ticket is a live one.
 func (c *Center) SignOut(ctx context.Context, sealed, address string) error {
 	caller, err := c.TicketCaller(ctx, sealed, address)
-	if err != nil {
-		return nil //nolint:nilerr // there is nothing to end
+	if errors.Is(err, errSignedOut) {
+		return nil
+	} else if err != nil {
+		return err
 	}
 	held, _ := c.openTicket(sealed)
 	event := request{caller: caller, action: "user.signout"}.event()

@@ -16,7 +16,7 @@ const (
 	OIDCCallbackPath = "/oidc/callback"
 )
 
-// EveryGroup, as a GroupGrant's group, stands for whomever the provider signs in.
+// EveryGroup is the group of whomever the provider signs in.
 const EveryGroup = "*"
 
 // OIDCConfig describes the identity provider. With no Issuer there is none.
