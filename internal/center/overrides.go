@@ -66,7 +66,11 @@ func (ch *change) overriding(current *target.Target, variable model.Variable) (m
 	if !needs.AllVariables && !slices.Contains(needs.Variables, variable.Name) {
 		return variable, model.Errorf(model.Invalid, "no template of release %d reads a variable %.140s", current.App.Live, variable.Name)
 	}
-	variable.Secret = slices.ContainsFunc(live.Variables, func(v model.Variable) bool { return v.Secret && v.Name == variable.Name })
+	replaced := current.Live.Rendered.Variables // with the overrides in force
+	if current.Rolling != nil {
+		replaced = slices.Concat(replaced, current.Rolling.Content.Variables)
+	}
+	variable.Secret = slices.ContainsFunc(slices.Concat(replaced, live.Variables), func(v model.Variable) bool { return v.Secret && v.Name == variable.Name })
 	return ch.prepareVariable(current.App, variable, model.Variable{})
 }
 

@@ -101,6 +101,39 @@ func TestAnOverriddenSecretStaysSecret(t *testing.T) {
 	})
 }
 
+func TestAnOverrideIsSecretWhileItsSecretRollsOut(t *testing.T) {
+	c := withShop(t)
+	c.AddKey(shop)
+	c.Set(shop, model.AppScope, "password", "none yet")
+	releasedApp(c, shop, "{{ .Vars.password }}")
+	c.SetSecret(shop, model.AppScope, "password", "first")
+	c.Release(shop, model.Stage{Count: 1})
+	succeed(t, tryOverride(t, c, model.AppScope, "password", "hunter2", 0))
+	if shown := model.Encode([]any{must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {
+		t.Fatalf("the secret shows in %s", shown)
+	}
+}
+
+func TestATimelineMarkCannotBeMatchedInAnotherApp(t *testing.T) {
+	c := withShop(t)
+	markIn := func(app model.AppID) (mark string) {
+		releasedApp(c, app, "the same bytes")
+		c.Run(app, "1").Await("a.txt", "the same bytes")
+		testenv.Eventually(t, func() error {
+			periods := must(c.Center.Timeline(t.Context(), admin, app, "1", time.Time{}, 1)).Periods
+			if len(periods) == 0 || len(periods[0].Files) == 0 {
+				return fmt.Errorf("the timeline is %+v", periods)
+			}
+			mark = periods[0].Files[0].Mark
+			return nil
+		})
+		return mark
+	}
+	if mark := markIn(shop); mark == markIn("dev/guesses") {
+		t.Fatalf("both apps have the mark %s", mark)
+	}
+}
+
 func TestTheTimelineSaysWhatAServerRanWhen(t *testing.T) {
 	c := withShop(t)
 	at := func(moment time.Time) string {

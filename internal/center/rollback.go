@@ -82,8 +82,9 @@ func (c *Center) rollbackCandidate(ctx context.Context, tx *store.Tx, caller mod
 		for _, variable := range content.Variables {
 			variables[variable.Key()] = variable
 		}
+		live := tx.ReleaseContent(app.ID, app.Live).Variables
 		// What the live release pinned comes last and wins: a newer shared secret may not be in use yet.
-		for _, today := range slices.Concat(sortedValues(sharedItems(tx, app.ID.Env()).variables), tx.ReleaseContent(app.ID, app.Live).Variables) {
+		for _, today := range slices.Concat(sortedValues(sharedItems(tx, app.ID.Env()).variables), live) {
 			_, had := variables[today.Key()]
 			serverID, own := today.Scope.Server()
 			server := current.Server(serverID)
@@ -92,7 +93,21 @@ func (c *Center) rollbackCandidate(ctx context.Context, tx *store.Tx, caller mod
 				variables[today.Key()] = today
 			}
 		}
+		followMovedSecrets(variables, live)
 		content.Variables = sortedValues(variables)
 		return content, nil
 	})
+}
+
+// followMovedSecrets replaces an old variable whose place a secret has since taken from the other
+// side: the environment's in place of the app's own, or the reverse.
+func followMovedSecrets(old map[string]model.Variable, live []model.Variable) {
+	otherSide := map[model.Scope]model.Scope{model.AppScope: model.EnvScope, model.EnvScope: model.AppScope}
+	for _, today := range live {
+		former := model.VariableRef{Scope: otherSide[today.Scope], Name: today.Name}.Key()
+		if _, had := old[former]; had && today.Secret {
+			delete(old, former)
+			old[today.Key()] = today
+		}
+	}
 }

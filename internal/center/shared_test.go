@@ -135,6 +135,26 @@ func TestARollbackKeepsARotatedSharedSecret(t *testing.T) {
 	wantEqual(t, "the file", served(t, c, shop, "1"), "new")
 }
 
+func TestARollbackFollowsASecretThatMovedToOrFromTheEnvironment(t *testing.T) {
+	c := withShop(t)
+	c.AddKey(shop)
+	rolledBack := func(to int) string {
+		must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: to}))
+		return served(t, c, shop, "1")
+	}
+	c.SetSecret(shop, model.AppScope, "password", "first")
+	releasedApp(c, shop, "1 {{ .Vars.password }}")
+	share(t, c, "password", "second", true)
+	own := model.Variable{Scope: model.AppScope, Name: "password"}
+	succeed(t, c.Center.EditVariables(t.Context(), admin, shop, center.VariableEdit{Variable: own, Delete: true}))
+	releasedApp(c, shop, "2 {{ .Vars.password }}")
+	wantEqual(t, "the file once the secret is shared", rolledBack(1), "1 second")
+
+	c.SetSecret(shop, model.AppScope, "password", "third")
+	releasedApp(c, shop, "4 {{ .Vars.password }}")
+	wantEqual(t, "the file once the secret is the app's own", rolledBack(2), "2 third")
+}
+
 func TestPromotionCopiesFilesAndLeavesVariables(t *testing.T) {
 	c := withShop(t)
 	ctx, asked := t.Context(), model.PromotionRequest{From: "staging"}

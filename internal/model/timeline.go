@@ -37,7 +37,7 @@ type RunningFile struct {
 	Name string `json:"name"`
 	// Release is 0 for bytes that no release in force gave this server.
 	Release int `json:"release"`
-	// Mark is equal for equal bytes, and gives away nothing about them.
+	// Mark is equal for equal bytes of one file of one app, and gives away nothing about them.
 	Mark string `json:"mark"`
 	// SHA256 is kept only for a file known to hold no secret.
 	SHA256 string `json:"sha256,omitempty"`

@@ -22,7 +22,9 @@ func (r *Recorder) running(view *fleet.View, assignment *target.Assignment, earl
 			if hash == "" || len(running.Files) == model.MaxFilesPerApp || model.CheckFileName(name) != nil {
 				continue
 			}
-			file := model.RunningFile{Name: name, Mark: r.Keys.Name([]byte(hash))[:markLength]}
+			// A server chooses the hash. Were a mark the same in every app, an open one could test guesses at another's secret.
+			mark := r.Keys.Name(model.Encode([]any{view.Target.App.ID, name, hash}))
+			file := model.RunningFile{Name: name, Mark: mark[:markLength]}
 			if slices.ContainsFunc(running.Files, sameBytes(file)) {
 				continue
 			}
