@@ -22,9 +22,9 @@ const startUp = "Start-up, until ready"
 // pages are loaded with each history. The app is the first that a center of the benchmark makes.
 var pages = []struct{ title, path string }{
 	{"Overview", "/"},
-	{"An app's history", "/api/v1/apps/bench/app-1/releases"},
-	{"Audit log", "/api/v1/audit"},
-	{"Audit log of one app", "/api/v1/audit?app=bench/app-1"},
+	{"An app's history", "/apps/bench/app-1/releases"},
+	{"Audit log", "/audit"},
+	{"Audit log of one app", "/audit?app=bench/app-1"},
 }
 
 func historySection(ctx context.Context) error {
