@@ -131,7 +131,7 @@ func (o *opener) Read(into []byte) (int, error) {
 		}
 		var err error
 		if o.unread, err = o.keys.Open(o.nextLabel(), o.lines.Text()); err != nil {
-			return 0, errors.New("the archive is damaged, or was made with another cluster key")
+			return 0, fmt.Errorf("the archive is damaged, or was made with another cluster key, such as the one from before a rotation: %w", err)
 		}
 		o.ended = len(o.unread) == 0
 	}

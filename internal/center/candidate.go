@@ -218,13 +218,17 @@ func (c *Center) Plan(ctx context.Context, caller model.Caller, id model.AppID, 
 		}
 	}
 	var pending pendingPlan
-	if err := c.rehearseOn(ctx, request{caller, model.Editor, id, "release.plan", ""}, find, func(ch *change, app model.App) error {
+	r := request{caller, model.Editor, id, "release.plan", ""}
+	if err := c.rehearseOn(ctx, r, find, func(ch *change, app model.App) error {
 		candidate, err := ch.candidate(ctx, app, proposal)
 		if err == nil {
 			pending = startPlan(ch.Tx, candidate)
 		}
 		return err
 	}); err != nil {
+		if model.CodeOf(err) == model.Forbidden && caller.Is(r.role, id) { // rehearseOn audits only a lack of the role
+			c.noteRefusal(ctx, r.event(), err)
+		}
 		return model.Plan{}, err
 	}
 	return pending.finish(ctx)

@@ -58,6 +58,9 @@ func TestAnotherAppsServersArePinned(t *testing.T) {
 		_, err = c.Center.Preview(t.Context(), outsider, shop, center.PreviewRequest{File: "a.txt"})
 		wantCode(t, err, model.Forbidden)
 	}
+	_, err := c.Center.Plan(t.Context(), outsider, shop, &model.Proposal{Origin: model.FromHotfix})
+	wantCode(t, err, model.Forbidden)
+	testenv.EventuallyEqual(t, "the audited refusals of a plan", 1, func() int { return len(actions(t, c, "release.plan")) })
 	for _, template := range []string{`{{ range servers "prod/zk" }}{{ .Vars.private }}{{ end }}`, `{{ online "prod/nothing" | len }}`} {
 		c.Save(shop, "a.txt", template)
 		wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.CheckFailed)
