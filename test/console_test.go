@@ -6,6 +6,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/browsertest"
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
 func init() { afterAll = append(afterAll, browsertest.Stop) }
@@ -37,4 +38,16 @@ func TestConsoleReconnects(t *testing.T) {
 	c.CreateApp("prod/mail")
 	tab.Await("#apps", "mail")
 	tab.AwaitGone(".banner")
+}
+
+func TestConsoleSaysWhenZooKeeperIsUnreachable(t *testing.T) {
+	t.Parallel()
+	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
+		proxy := zktest.NewProxy(t, zk.Addr)
+		tab, _ := signedIn(t, testcenter.Start(t, proxy.Addr+zk.Root))
+		proxy.Cut()
+		tab.Await(".banner", "ZooKeeper is unreachable")
+		proxy.Restore()
+		tab.AwaitGone(".banner")
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"github.com/cfgnode/configcenter/internal/testenv"
@@ -159,4 +160,12 @@ func (tab *Tab) Resize(width, height int64) {
 func (tab *Tab) Prefer(language, theme string) {
 	tab.t.Helper()
 	tab.Eval(fmt.Sprintf(`(document.cookie = "language=%s; path=/", document.cookie = "theme=%s; path=/")`, language, theme))
+}
+
+// Block makes the tab fail to load the URL with this path.
+func (tab *Tab) Block(path string) {
+	tab.t.Helper()
+	blocked := []*network.BlockPattern{{URLPattern: tab.base + path, Block: true}}
+	_, err := chromedp.Call(tab.ctx, network.SetBlockedURLs, network.SetBlockedURLsParams{URLPatterns: blocked})
+	tab.must("blocking "+path, err)
 }

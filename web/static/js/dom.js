@@ -67,13 +67,21 @@ export function morph(shown, wanted) {
   if (shown.matches(".form-result")) return;
   const after = Array.from(wanted.childNodes);
   after.forEach((child, i) => {
-    const twin = child instanceof Element && child.id ? document.getElementById(child.id) : null;
+    const twin = document.getElementById(idOf(child));
     if (twin?.parentNode === shown && twin !== shown.childNodes[i]) shown.insertBefore(twin, shown.childNodes[i] ?? null);
     const present = shown.childNodes[i];
-    if (!present || (!twin && present instanceof Element && present.id)) shown.insertBefore(child, present ?? null);
+    if (!present || (!twin && idOf(present))) shown.insertBefore(child, present ?? null);
     else morph(present, child);
   });
   while (shown.childNodes.length > after.length) shown.lastChild?.remove();
+}
+
+/**
+ * Reads the attribute, as a form's field named id hides the property.
+ * @param {Node} node
+ */
+function idOf(node) {
+  return (node instanceof Element && node.getAttribute("id")) || "";
 }
 
 /**
@@ -92,12 +100,10 @@ export function message(name) {
   return document.body.dataset[name] ?? name;
 }
 
-let toastTimer = 0;
-
-/** @param {string} text */
+/**
+ * Shows a text for a few seconds.
+ * @param {string} text
+ */
 export function toast(text) {
-  const box = find("#toast", HTMLElement);
-  box.textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => box.replaceChildren(), 6000);
+  find("#toast", HTMLElement).replaceChildren(Object.assign(document.createElement("p"), { textContent: text }));
 }

@@ -1,0 +1,182 @@
+package test
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/cfgnode/configcenter/internal/browsertest"
+	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
+)
+
+const (
+	consoleApp model.AppID = "prod/shop"
+	shopURL                = "/apps/prod/shop"
+	bundlePath             = "/static/bundle/codemirror.js"
+)
+
+func consoleWithFile(t *testing.T, name, content string) (*testcenter.Center, *browsertest.Tab) {
+	t.Helper()
+	c := testcenter.Start(t, "")
+	c.CreateApp(consoleApp)
+	c.Save(consoleApp, name, content)
+	tab, _ := signedIn(t, c)
+	return c, tab
+}
+
+func needBundle(t *testing.T) {
+	t.Helper()
+	if _, err := os.Stat("../web" + bundlePath); err != nil {
+		testenv.Missing(t, "the editor's bundle (run make editor)")
+	}
+}
+
+// typeAtEnd types into CodeMirror or the textarea, whichever the page has.
+func typeAtEnd(tab *browsertest.Tab, text string) {
+	tab.Await("#editor[data-ready]", "")
+	tab.Click(".cm-content, #text")
+	tab.Press(kb.End, kb.ModifierCtrl)
+	tab.Type(text)
+}
+
+func saveDraft(tab *browsertest.Tab) {
+	tab.Await(".unsaved", "")
+	tab.Click("#save")
+	tab.AwaitGone(".unsaved")
+}
+
+func awaitDraft(t *testing.T, c *testcenter.Center, name, want string) model.Source {
+	t.Helper()
+	var source model.Source
+	testenv.EventuallyEqual(t, "the draft of "+name, want, func() string {
+		source, _ = c.Center.File(t.Context(), testcenter.Admin, consoleApp, name)
+		return string(source.Content)
+	})
+	return source
+}
+
+func TestConsoleKeepsBytes(t *testing.T) {
+	t.Parallel()
+	for editor, selector := range map[string]string{"CodeMirror": ".cm-editor", "textarea": "#text"} {
+		t.Run(editor, func(t *testing.T) {
+			t.Parallel()
+			c, tab := consoleWithFile(t, "a.txt", "")
+			if editor == "textarea" {
+				tab.Block(bundlePath)
+			} else {
+				needBundle(t)
+			}
+			for _, file := range []struct{ content, newLineEnd string }{
+				{"\ufeffa=1\r\nsep=x\\ny\r\nlast=", "\r\n"},
+				{"\n\nmixed\r\nold mac\r</textarea></script>&amp; 9007199254740993\x00\u00a0\u2028 中文 \t\n", "\n"},
+			} {
+				c.Save(consoleApp, "a.txt", file.content)
+				tab.Visit(shopURL + "/files/a.txt")
+				typeAtEnd(tab, "x\ny")
+				tab.Await(selector, "")
+				saveDraft(tab)
+				awaitDraft(t, c, "a.txt", file.content+"x"+file.newLineEnd+"y")
+			}
+		})
+	}
+}
+
+func TestConsoleLosesNoText(t *testing.T) {
+	t.Parallel()
+	c := testcenter.Start(t, "")
+	c.CreateApp(consoleApp)
+	c.Save(consoleApp, "a.txt", "start\n")
+	tab, password := signedIn(t, c)
+	tab.Visit(shopURL + "/files/a.txt")
+
+	typeAtEnd(tab, "mine")
+	c.Save(consoleApp, "a.txt", "start\ntheirs\n")
+	tab.Click("#save")
+	tab.Await(".form-result del", "theirs")
+	tab.Await(".form-result ins", "mine")
+	tab.Inspect("editor-conflict")
+	awaitDraft(t, c, "a.txt", "start\ntheirs\n")
+	tab.Click("[name=overwrite]")
+	tab.AwaitGone(".unsaved")
+	awaitDraft(t, c, "a.txt", "start\nmine")
+
+	typeAtEnd(tab, ", after the sign-in ended")
+	tab.Eval(`fetch("/signout", {method: "POST"})`)
+	tab.Await(".banner", "sign-in has ended")
+	tab.Click("#save")
+	tab.Fill("#sign-in-again [name=name]", center.FirstAdministrator)
+	tab.Fill("#sign-in-again [name=password]", password)
+	tab.Click("#sign-in-again [type=submit]")
+	awaitDraft(t, c, "a.txt", "start\nmine, after the sign-in ended")
+	tab.AwaitGone(".banner, .unsaved")
+
+	typeAtEnd(tab, "!")
+	tab.Click(".brand")
+	tab.Await("#apps", "shop")
+	if !slices.Equal(tab.Dialogs(), []string{"beforeunload"}) {
+		t.Errorf("leaving unsaved text opened the dialogs %q, want one warning", tab.Dialogs())
+	}
+}
+
+func TestConsoleCompletesAndMarks(t *testing.T) {
+	t.Parallel()
+	needBundle(t)
+	c, tab := consoleWithFile(t, "a.yaml", "a: 1\n")
+	c.Set(consoleApp, model.AppScope, "heap", "8g")
+	tab.Visit(shopURL + "/files/a.yaml")
+	typeAtEnd(tab, "b: {{ .Vars.he")
+	tab.Await(".cm-tooltip-autocomplete", ".Vars.heap")
+	tab.Await(".cm-lint-marker-error", "")
+	tab.Type("ap }}")
+	tab.Await("#preview pre", "b: 8g")
+	tab.AwaitGone(".cm-lint-marker-error")
+	tab.Press("f", kb.ModifierCtrl)
+	tab.Await(".cm-search", "Match case")
+}
+
+func TestConsoleManagesFiles(t *testing.T) {
+	t.Parallel()
+	const latin1 = "caf\xe9\r\n"
+	c, tab := consoleWithFile(t, "rules.yaml", "a: 1\n")
+	c.Release(consoleApp)
+	tab.Visit(shopURL + "/files")
+	typeAtEnd(tab, `text: "{{ $labels.job }}"`)
+	tab.Await("#preview .bad", "$labels")
+	tab.Click(".options summary")
+	tab.Click("[name=template_off]")
+	tab.Fill("[name=same]", " a \n\ntext")
+	tab.Await("#preview pre", "{{ $labels.job }}")
+	saveDraft(tab)
+	saved := awaitDraft(t, c, "rules.yaml", "a: 1\ntext: \"{{ $labels.job }}\"")
+	if want := (model.FileOptions{TemplateOff: true, Same: []string{"a", "text"}}); !saved.FileOptions.Equal(want) {
+		t.Errorf("the options are %+v, want %+v", saved.FileOptions, want)
+	}
+	tab.Click("[form=discard-file]")
+	tab.Await("#toast", "discarded")
+	awaitDraft(t, c, "rules.yaml", "a: 1\n")
+
+	tab.Click("[data-open=new-file]")
+	tab.Upload("#new-file [name=upload]", "old.txt", latin1)
+	tab.Click("#new-file [type=submit]")
+	tab.Await(".empty", "cannot be edited here")
+	tab.Click("[data-open=rename-file]")
+	tab.Fill("#rename-file [name=name]", "a+b@c.txt")
+	tab.Click("#rename-file [type=submit]")
+	tab.Await(".file-name", "a+b@c.txt")
+	awaitDraft(t, c, "a+b@c.txt", latin1)
+	if got := tab.Eval(`fetch(document.querySelector("[download]").href).then((r) => r.bytes())`); got != "99,97,102,233,13,10" {
+		t.Errorf("downloaded the bytes %s", got)
+	}
+	tab.Click("[data-open=replace-file]")
+	tab.Upload("#replace-file [name=upload]", "new.txt", "café\r\n")
+	tab.Click("#replace-file [type=submit]")
+	tab.Await("#preview pre", "café")
+	tab.Click("[form=delete-file]")
+	tab.Await(".file-name", "rules.yaml")
+	tab.AwaitGone("#files li + li")
+}
