@@ -37,8 +37,8 @@ async function refresh(connected) {
   if (refreshing) return;
   refreshing = true;
   // A page with nothing live of its own, such as a plan under review, only refreshes its frame.
-  const url = document.querySelector("main [data-live]:not([data-live=manual])") ? location.href : document.body.dataset.frame;
-  while (url && wanted && !document.hidden && connected()) {
+  const url = document.querySelector("main [data-live]:not([data-live=manual])") ? location.href : (document.body.dataset.frame ?? "");
+  while (wanted && !document.hidden && connected()) {
     wanted = false;
     const started = performance.now();
     const fresh = await refreshFrom(url).catch(() => false);
