@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	tillApp  model.AppID = "prod/till"
-	tillURL              = "/apps/prod/till"
-	tillFile             = "till.yaml"
+	tillApp  = model.AppID("prod/till")
+	tillURL  = "/apps/prod/till"
+	tillFile = "till.yaml"
 )
 
 // startTill returns a center whose app has released content to as many real clients as there are servers.

@@ -177,14 +177,17 @@ const (
 )
 
 type serviceConfig struct {
-	Client client.Config
-	File   string
+	ZooKeeper, App, ServerID, IP, Key, CacheDir, File string
+	Labels                                            map[string]string
+	SessionTimeout                                    time.Duration
 }
 
 // startService runs a process that watches one file through the client, and prints each value that it loads.
 func startService(t testing.TB, config client.Config, file string) *process {
 	t.Helper()
-	encoded, err := json.Marshal(serviceConfig{config, file})
+	encoded, err := json.Marshal(serviceConfig{
+		config.ZooKeeper, config.App, config.ServerID, config.IP, config.Key, config.CacheDir, file, config.Labels, config.SessionTimeout,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -206,7 +209,10 @@ func (p *process) awaitLoaded(want ...string) {
 func runService() {
 	var config serviceConfig
 	err := json.Unmarshal([]byte(os.Getenv(serviceVariable)), &config)
-	c, openErr := client.Open(config.Client)
+	c, openErr := client.Open(client.Config{
+		ZooKeeper: config.ZooKeeper, App: config.App, ServerID: config.ServerID, IP: config.IP, Key: config.Key,
+		CacheDir: config.CacheDir, NoCache: config.CacheDir == "", Labels: config.Labels, SessionTimeout: config.SessionTimeout,
+	})
 	if err = errors.Join(err, openErr); err != nil {
 		panic(err)
 	}

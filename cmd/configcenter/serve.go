@@ -93,7 +93,7 @@ func serve(ctx context.Context, config server.Config, withDemo bool, out io.Writ
 	fmt.Fprintf(out, "Console:   %s\nZooKeeper: %s\n", running.URL, running.ZooKeeper)
 	password, err := running.SetUp(ctx)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // it was told to stop
+		return nil // it was told to stop
 	}
 	if err != nil {
 		return err

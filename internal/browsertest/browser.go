@@ -28,7 +28,7 @@ var shared struct {
 
 func browser(t testing.TB) context.Context {
 	t.Helper()
-	program := testenv.Program(t, "chromium", "chromium-browser", "google-chrome")
+	program := testenv.Program(t, "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 	shared.once.Do(func() {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),

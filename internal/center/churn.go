@@ -39,17 +39,16 @@ func (ch *change) closeTally(tally store.Tally) {
 
 // AuditTallies writes one audit record for each of the app's counts that was begun before cutoff.
 func (p Publishing) AuditTallies(ctx context.Context, id model.AppID, cutoff time.Time) error {
-	due := func(tx *store.Tx) ([]store.Tally, error) {
-		return slices.DeleteFunc(store.Tallies.List(tx, id), func(t store.Tally) bool { return t.Count == 0 || t.Since.After(cutoff) }), nil
+	due := func(tx *store.Tx) []store.Tally {
+		return slices.DeleteFunc(store.Tallies.List(tx, id), func(t store.Tally) bool { return t.Count == 0 || t.Since.After(cutoff) })
 	}
-	if tallies, err := peek(ctx, p.center, due); err != nil || len(tallies) == 0 {
+	if tallies, err := peek(ctx, p.center, func(tx *store.Tx) ([]store.Tally, error) { return due(tx), nil }); err != nil || len(tallies) == 0 {
 		return err
 	}
 	return p.center.write(ctx, request{model.SystemCaller("churn"), model.Releaser, id, "server.tally", ""}, func(ch *change) error {
-		tallies, err := due(ch.Tx)
-		for _, tally := range tallies {
+		for _, tally := range due(ch.Tx) {
 			ch.closeTally(tally)
 		}
-		return err
+		return nil
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/store"
 )
 
-// AnyVersion, in place of a version, replaces whatever is there.
+// AnyVersion stands in place of a version, and replaces whatever is there.
 const AnyVersion = "*"
 
 // newestContent is that of the release being rolled out, or else of the live one.

@@ -32,9 +32,10 @@ func (c *Center) Event(ctx context.Context, caller model.Caller, id int64) (mode
 			return tx.Blob(hash)
 		}
 		for _, edit := range detail.Edits {
-			if edit.Kind == model.ContentEdit {
+			switch edit.Kind {
+			case model.ContentEdit:
 				detail.Changes = changesBetween(tx, tx.Content(edit.Before), tx.Content(edit.After))
-			} else if edit.Kind == model.FileEdit {
+			case model.FileEdit:
 				if change, differs := plan.Diff(edit.Name, blob(edit.Before), blob(edit.After), edit.Before != "", edit.After != ""); differs {
 					detail.Changes.Files = append(detail.Changes.Files, change)
 				}

@@ -184,6 +184,7 @@ func TestADeletedAppKeepsItsHistory(t *testing.T) {
 	c := withShop(t)
 	c.Save(shop, "a.txt", "before")
 	c.Release(shop)
+	c.Run(shop, "1").Await("a.txt", "before")
 	succeed(t, c.Center.DeleteApp(t.Context(), admin, shop))
 	wantEqual(t, "apps", len(must(c.Center.Apps(t.Context(), admin))), 0)
 	eventuallyPlain(t, c, "a.txt", "1", testcenter.Missing)

@@ -9,7 +9,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/store"
 )
 
-// NoVersion, as a VariableEdit's Version, says that the variable must not exist yet.
+// NoVersion is the Version of a VariableEdit which says that the variable must not exist yet.
 const NoVersion = "none"
 
 // VariableEdit sets or deletes one variable of a draft.

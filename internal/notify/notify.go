@@ -9,7 +9,7 @@ type Hub struct {
 	subscribers map[chan struct{}]string
 }
 
-// All, as a topic, reaches every subscriber; as a subscription, it hears every topic.
+// All reaches every subscriber as a topic, and as a subscription hears every topic.
 const All = ""
 
 // Subscribe returns a one-slot channel that is filled after each Publish of topic, and a

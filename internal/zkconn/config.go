@@ -37,9 +37,12 @@ type Config struct {
 	SendBuffer, ReceiveBuffer int
 }
 
-// DefaultSendBuffer and DefaultReceiveBuffer stand in where a Config names no buffer size. They are
+// These stand in where a Config names no buffer size. They are
 // for a benchmark that holds thousands of clients in one process, and are set before its first Open.
-var DefaultSendBuffer, DefaultReceiveBuffer int
+var (
+	DefaultSendBuffer    int
+	DefaultReceiveBuffer int
+)
 
 // ParseAddress splits "host:port,...[/root]". A host without a port gets ZooKeeper's usual one.
 func ParseAddress(address string) (hosts []string, root string, err error) {

@@ -55,7 +55,7 @@ func (t *Tree) Publish(ctx context.Context, wanted Wanted) error {
 	if !slices.Equal(t.keys, wanted.Keys) {
 		t.keys, t.known, t.scanned = wanted.Keys, nil, false
 	}
-	if !t.scanned {
+	if !t.scanned || wanted.Deleted { // clients go on adding nodes until their parent is gone
 		if err := t.scan(ctx, session, wanted.Deleted); err != nil {
 			return err
 		}
