@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	consoleApp model.AppID = "prod/shop"
-	shopURL                = "/apps/prod/shop"
-	bundlePath             = "/static/bundle/codemirror.js"
+	consoleApp = model.AppID("prod/shop")
+	shopURL    = "/apps/prod/shop"
+	bundlePath = "/static/bundle/codemirror.js"
 )
 
 func consoleWithFile(t *testing.T, name, content string) (*testcenter.Center, *browsertest.Tab) {
