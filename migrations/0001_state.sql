@@ -19,7 +19,7 @@ CREATE TABLE note_batches (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT 
 -- File contents and release contents, by SHA-256.
 CREATE TABLE blobs (hash TEXT PRIMARY KEY, content BLOB NOT NULL) STRICT;
 
--- The hash of each applied journal entry. The last row is this center's cursor.
+-- The hashes of the latest journal entries, and at position 0 the store's id. The last row is this center's cursor.
 CREATE TABLE journal (position INTEGER PRIMARY KEY, hash TEXT NOT NULL) STRICT;
 
 -- The last entry that touched an owner's rows of a table. Caches are keyed by it.

@@ -109,8 +109,13 @@ func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store
 		}
 		return nil
 	}
-	if hash, err := r.hashAt(ctx, head.Position); err != nil || hash != head.Hash {
-		return errors.Join(err, diverged(head.Position))
+	if err := r.Store.View(ctx, func(tx *store.Tx) error {
+		if !tx.Contains(head.Store, store.Cursor{Position: head.Position, Hash: head.Hash}) {
+			return diverged(head.Position)
+		}
+		return nil
+	}); err != nil {
+		return err
 	}
 	return journal.Skip(ctx, head, ours)
 }

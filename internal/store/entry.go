@@ -13,6 +13,10 @@ import (
 
 const entryVersion = 1
 
+// keptHashes is how many entries' hashes are kept, so that churn does not grow the database.
+// Histories that part further back than that are told apart by the store's id alone.
+const keptHashes = 100_000
+
 // Entry is one change in the journal. It holds decided facts only, so applying it
 // needs no logic that could differ between versions.
 type Entry struct {
@@ -58,6 +62,14 @@ func (tx *Tx) Cursor() Cursor {
 func (tx *Tx) HashAt(position int64) string {
 	hash, _ := first(column[string](tx, "SELECT hash FROM journal WHERE position = ?", position))
 	return hash
+}
+
+// Contains reports whether this database's history goes through earlier, which is of the store storeID.
+func (tx *Tx) Contains(storeID string, earlier Cursor) bool {
+	if earlier.Position > 0 && earlier.Position <= tx.Cursor().Position-keptHashes {
+		return tx.HashAt(0) == storeID
+	}
+	return tx.HashAt(earlier.Position) == earlier.Hash
 }
 
 // Begin names the history that this database belongs to. It may be called again until the first entry.
@@ -136,6 +148,7 @@ func (s *Store) Apply(ctx context.Context, encoded []byte) (*Entry, error) {
 			tx.exec("INSERT OR REPLACE INTO revisions (owner, name, position) VALUES (?, ?, ?)", subject[0], subject[1], entry.Position)
 		}
 		tx.exec("INSERT INTO journal (position, hash) VALUES (?, ?)", entry.Position, model.Hash(encoded))
+		tx.exec("DELETE FROM journal WHERE position BETWEEN 1 AND ?", entry.Position-keptHashes)
 		if entry.AuditSeal != "" {
 			tx.ok(audit.PutSeal(ctx, tx.sql, entry.AuditSeal))
 		}

@@ -44,7 +44,7 @@ func (s *Store) Adopt(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := peer.Close(); err != nil {
+	if err := errors.Join(s.checkBehind(ctx, peer), peer.Close()); err != nil {
 		return err
 	}
 	conn, err := s.writer.Connx(ctx)
@@ -56,11 +56,6 @@ func (s *Store) Adopt(ctx context.Context, path string) error {
 		return err
 	}
 	err = transact(ctx, conn, true, func(tx *Tx) error {
-		cursor := tx.Cursor()
-		theirs := column[string](tx, "SELECT hash FROM peer.journal WHERE position >= ? ORDER BY position LIMIT 2", cursor.Position)
-		if len(theirs) < 2 || theirs[0] != cursor.Hash {
-			return ErrOutOfOrder
-		}
 		for _, table := range column[string](tx, "SELECT name FROM main.sqlite_schema WHERE type = 'table'"+
 			" AND name NOT IN ('local', 'goose_db_version') AND name NOT LIKE 'sqlite%'") {
 			columns := strings.Join(column[string](tx, `SELECT '"' || name || '"' FROM pragma_table_info(?, 'main')`, table), ", ")
@@ -71,4 +66,15 @@ func (s *Store) Adopt(ctx context.Context, path string) error {
 	})
 	_, detachErr := conn.ExecContext(context.WithoutCancel(ctx), "DETACH peer")
 	return errors.Join(err, detachErr)
+}
+
+func (s *Store) checkBehind(ctx context.Context, peer *Store) error {
+	return s.View(ctx, func(ours *Tx) error {
+		return peer.View(ctx, func(theirs *Tx) error {
+			if cursor := ours.Cursor(); theirs.Cursor().Position <= cursor.Position || !theirs.Contains(ours.HashAt(0), cursor) {
+				return ErrOutOfOrder
+			}
+			return nil
+		})
+	})
 }
