@@ -17,9 +17,9 @@ type unpacker struct {
 	known, used map[string][]byte
 }
 
-// unpack returns what a server's node stands for: the file, or a Pending or Absent control.
+// unpack returns what a server's node stands for: the pieces of the file, or a Pending or Absent control.
 // inherited is the data of the file's node, if the server's is a child that needs it.
-func (u unpacker) unpack(ctx context.Context, data, inherited []byte) ([]byte, wire.Control, error) {
+func (u unpacker) unpack(ctx context.Context, data, inherited []byte) ([][]byte, wire.Control, error) {
 	data, err := u.expand(ctx, data)
 	if err != nil {
 		return nil, 0, err
@@ -29,7 +29,7 @@ func (u unpacker) unpack(ctx context.Context, data, inherited []byte) ([]byte, w
 		return nil, wire.Pending, nil
 	}
 	if control != wire.Values {
-		return data, control, err
+		return [][]byte{data}, control, err
 	}
 	values, err := wire.DecodeValues(data)
 	if err != nil {
@@ -44,8 +44,8 @@ func (u unpacker) unpack(ctx context.Context, data, inherited []byte) ([]byte, w
 	if control, _ := wire.ControlOf(frame); err != nil || control != wire.Frame {
 		return nil, wire.Pending, err
 	}
-	file, err := values.Join(frame)
-	return file, wire.Content, err
+	pieces, err := values.In(frame)
+	return pieces, wire.Content, err
 }
 
 // inherits reports whether a child's data may need the data of the file's node.

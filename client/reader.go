@@ -280,7 +280,7 @@ func (r *reader) offer(ctx context.Context, session *zkconn.Session) (offer, err
 	}
 	for _, name := range result.names {
 		node, exists := r.held[r.source(name)]
-		data, control, err := unpacker.unpack(ctx, node.data, r.held[r.app.File(name)].data)
+		pieces, control, err := unpacker.unpack(ctx, node.data, r.held[r.app.File(name)].data)
 		switch {
 		case !r.listed(name) || control == wire.Absent:
 			result.deleted = append(result.deleted, name)
@@ -289,7 +289,7 @@ func (r *reader) offer(ctx context.Context, session *zkconn.Session) (offer, err
 		case !exists || control == wire.Pending:
 			result.incomplete = fmt.Errorf("the center has not made %s for this server; if that lasts, the console says why", name)
 		default:
-			result.files.add(name, data)
+			result.files.add(name, pieces...)
 		}
 	}
 	r.parts = unpacker.used

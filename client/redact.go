@@ -22,12 +22,12 @@ var secretSetting = regexp.MustCompile(`(?i)(?:pass|secret|token|credential|(?:a
 
 // redact removes from text the values of the secret-looking settings in files,
 // because parsers quote the line at which they fail.
-func redact(text string, files Files) string {
+func redact(text string, files fileSet) string {
 	if text == "" {
 		return ""
 	}
 	var secrets []string
-	for _, data := range files {
+	for _, data := range files.files() {
 		for _, match := range secretSetting.FindAllSubmatch(suspectLines(data), -1) {
 			secret := string(slices.Concat(match[1:]...))
 			secrets = append(secrets, secret)

@@ -34,7 +34,7 @@ type subscription struct {
 	reader     reader
 	synced     bool
 	cacheTried bool
-	uncached   Files     // accepted, but not yet in the cache
+	uncached   fileSet   // accepted, but not yet in the cache
 	holdUntil  time.Time // when the update that is being spread is due
 
 	mu      sync.Mutex // the goroutine reads without it, being the only writer of all but drift
@@ -243,11 +243,10 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 
 // try hands files to the application, and returns v with the outcome.
 func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verdict {
-	files := offered.files()
 	var attached atomic.Value
-	err := s.use(context.WithValue(ctx, outputKey{}, &attached), files)
+	err := s.use(context.WithValue(ctx, outputKey{}, &attached), offered.files())
 	output, _ := attached.Load().(string)
-	output = redact(output, files)
+	output = redact(output, offered)
 	switch {
 	case err == nil:
 		v.outputs = map[string]string{}
@@ -256,9 +255,9 @@ func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verd
 				v.outputs[name] = output
 			}
 		}
-		v.inUse, v.refusal, s.uncached = offered, nil, files
+		v.inUse, v.refusal, s.uncached = offered, nil, offered
 	case ctx.Err() == nil: // being stopped says nothing about the content
-		reason := cmp.Or(redact(err.Error(), files), "refused")
+		reason := cmp.Or(redact(err.Error(), offered), "refused")
 		v.refusal = &refusal{files: offered, err: redactedError{reason, err}, output: output}
 	}
 	return v
@@ -267,10 +266,10 @@ func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verd
 func (s *subscription) cacheEntry() string { return "files-" + shortHash(s.names...) }
 
 func (s *subscription) writeCache() {
-	if s.uncached == nil {
+	if s.uncached == nil || s.client.cache == nil {
 		return
 	}
-	if err := s.client.cache.store(s.cacheEntry(), cached{s.reader.serverID, s.uncached}); err != nil {
+	if err := s.client.cache.store(s.cacheEntry(), cached{s.reader.serverID, s.uncached.files()}); err != nil {
 		s.log.Warn("cannot write the cache; will try again", "error", err)
 		return
 	}

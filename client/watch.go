@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -142,7 +141,7 @@ func WatchFiles[T any](ctx context.Context, c *Client, names []string, options F
 					err = fmt.Errorf("panic: %v", cause)
 				}
 			}()
-			next, err := decode(files.clone())
+			next, err := decode(files)
 			if err == nil && options.Apply != nil {
 				err = options.Apply(ctx, next)
 			}
@@ -156,14 +155,6 @@ func WatchFiles[T any](ctx context.Context, c *Client, names []string, options F
 		return nil, err
 	}
 	return value, nil
-}
-
-func (f Files) clone() Files {
-	copied := make(Files, len(f))
-	for name, data := range f {
-		copied[name] = bytes.Clone(data)
-	}
-	return copied
 }
 
 type outputKey struct{}

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"slices"
 )
 
 // MaxPackedSize bounds what a client puts together from pieces: a file of 16 MiB, and its framing.
@@ -84,8 +83,8 @@ func DecodeValues(data []byte) (OwnValues, error) {
 	return OwnValues{frame, lists[1]}, err
 }
 
-// Join returns the file that the values make in a Frame payload.
-func (v OwnValues) Join(frame []byte) ([]byte, error) {
+// In returns, in order, the pieces of the file that the values make in a Frame payload.
+func (v OwnValues) In(frame []byte) ([][]byte, error) {
 	lists, err := decode(frame, Frame, 1)
 	if err != nil || len(lists[0]) != len(v.Values)+1 {
 		return nil, ErrMalformed
@@ -94,10 +93,7 @@ func (v OwnValues) Join(frame []byte) ([]byte, error) {
 	for i, value := range v.Values {
 		pieces = append(pieces, value, lists[0][i+1])
 	}
-	if file := slices.Concat(pieces...); file != nil {
-		return file, nil
-	}
-	return []byte{}, nil
+	return pieces, nil
 }
 
 // EncodeParts returns a Parts payload that names parts by their SHA-256 in hex.

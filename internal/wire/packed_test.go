@@ -25,8 +25,8 @@ func FuzzPackedPayloads(f *testing.F) {
 		if err != nil || !bytes.Equal(again.Encode(), values.Encode()) {
 			t.Fatalf("%q does not survive encoding: %v", child, err)
 		}
-		if file, err := values.Join(frame); err == nil && len(file) > len(child)+len(frame) {
-			t.Fatalf("the file has %d bytes, more than its pieces", len(file))
+		if pieces, err := values.In(frame); err == nil && len(bytes.Join(pieces, nil)) > len(child)+len(frame) {
+			t.Fatalf("%q in %q makes more than they hold", child, frame)
 		}
 	})
 }
