@@ -27,7 +27,7 @@ lint: web/node_modules
 	cd web && npm run --silent check
 
 generate:
-	$(GO) tool templ generate -log-level error
+	$(GO) tool templ generate -path web/templates -log-level error
 
 web/node_modules: web/package.json web/package-lock.json
 	cd web && npm ci --silent --no-audit --no-fund

@@ -27,11 +27,13 @@ const (
 	bake       = model.Duration(3 * time.Second)
 )
 
-const template = `# Change the greeting, save and release. Every server reloads it with no restart.
+const template = `# Change the greeting, save and release.
+# Every server reloads it with no restart.
 greeting: Hello from the shop
 
-# The servers refuse more than 64 workers. Try 500: the first server refuses it,
-# the release is taken back by itself, and the others never see it.
+# The servers refuse more than 64 workers. Try 500:
+# the first refuses it, the release is taken back
+# by itself, and the others never see it.
 workers: 8
 
 id: {{ .ServerID }}
