@@ -179,7 +179,7 @@ func (r *runner) release(ctx context.Context, l *lab, profile string) (delivered
 func printReleases(all []releases) {
 	header := []string{""}
 	for _, m := range all {
-		header = append(header, m.row.String())
+		header = append(header, m.String())
 	}
 	line := func(title string, cell func(releases) string) []string {
 		cells := []string{title}
