@@ -179,7 +179,7 @@ func ReleasePage(plan model.Plan) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if appOf(ctx).Unreleased {
+				if appOf(ctx).Unreleased && may(ctx, model.Editor) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<form method=\"post\" action=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -100,7 +100,7 @@ preview.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "s" || !(event.ctrlKey || event.metaKey) || area.readOnly) return;
+  if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "s" || area.readOnly) return;
   event.preventDefault();
   form.requestSubmit();
 });
