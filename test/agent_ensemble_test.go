@@ -31,15 +31,15 @@ server.{{ .ServerID }}={{ .IP }}:%s:%s
 {{ end -}}
 `
 
-// freePorts returns n different ports that were free on ip a moment ago.
+// freePorts returns n different ports that are free on ip.
 func freePorts(t *testing.T, ip string, n int) (ports []string) {
 	for range n {
-		listener, err := net.Listen("tcp", ip+":0")
+		_, port, _ := net.SplitHostPort(testenv.FreeAddress(t))
+		listener, err := net.Listen("tcp", net.JoinHostPort(ip, port))
 		if err != nil {
 			testenv.Missing(t, "the loopback address "+ip)
 		}
 		defer listener.Close()
-		_, port, _ := net.SplitHostPort(listener.Addr().String())
 		ports = append(ports, port)
 	}
 	return ports

@@ -110,9 +110,9 @@ func startCenter(t testing.TB, address string, args ...string) *centerProcess {
 	c := &centerProcess{args: append([]string{"serve", "--data", t.TempDir()}, args...)}
 	where := []string{"--zookeeper", address}
 	if address == "" {
-		where = []string{"--zookeeper-listen", "127.0.0.1:0"}
+		where = []string{"--zookeeper-listen", testenv.FreeAddress(t)}
 	}
-	c.run(t, append(where, "--listen", "127.0.0.1:0")...)
+	c.run(t, append(where, "--listen", testenv.FreeAddress(t))...)
 	c.args = append(c.args, where[0], c.zookeeper, "--listen", strings.TrimPrefix(c.url, "http://"))
 	return c
 }

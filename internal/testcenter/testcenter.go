@@ -42,7 +42,7 @@ func Start(t testing.TB, address string, options ...func(*server.Config)) *Cente
 func Launch(t testing.TB, address string, options ...func(*server.Config)) *Center {
 	t.Helper()
 	c := &Center{t: t, Config: server.Config{
-		Data: server.DataDir(t.TempDir()), Listen: "127.0.0.1:0", ZooKeeper: address, ZooKeeperListen: "127.0.0.1:0",
+		Data: server.DataDir(t.TempDir()), Listen: testenv.FreeAddress(t), ZooKeeper: address, ZooKeeperListen: testenv.FreeAddress(t),
 		AdminToken: Token, Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
 	for _, option := range options {
@@ -65,10 +65,6 @@ func (c *Center) Resume() {
 	running, err := server.Start(context.Background(), c.Config)
 	c.must(err)
 	c.Server = running
-	c.Config.Listen = running.Address
-	if c.Config.ZooKeeper == "" {
-		c.Config.ZooKeeperListen = running.ZooKeeper
-	}
 }
 
 // Restart stops the center and starts it again.

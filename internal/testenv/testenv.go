@@ -3,7 +3,6 @@ package testenv
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -63,19 +62,4 @@ func EventuallyEqual[T comparable](t testing.TB, what string, want T, get func()
 		}
 		return nil
 	})
-}
-
-// FreeAddress returns a loopback address on which nothing listened a moment ago.
-// Prefer listening on port 0 where the program can say which port it got.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	address := listener.Addr().String()
-	if err := listener.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return address
 }

@@ -3,6 +3,8 @@ package zktest
 import (
 	"os"
 	"testing"
+
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 // private is the state of a server that one test owns.
@@ -19,7 +21,7 @@ func EachPrivate(t *testing.T, test func(t *testing.T, zk *Server)) {
 	for _, k := range kinds {
 		t.Run(k.name, func(t *testing.T) {
 			k.require(t)
-			s := &Server{Root: newRoot(), Kind: k.name, t: t, private: &private{kind: k, dir: t.TempDir()}}
+			s := &Server{Addr: testenv.FreeAddress(t), Root: newRoot(), Kind: k.name, t: t, private: &private{kind: k, dir: t.TempDir()}}
 			t.Cleanup(s.Stop)
 			s.Start()
 			test(t, s)
@@ -39,9 +41,6 @@ func (s *Server) Start() {
 		s.t.Fatalf("starting the %s ZooKeeper: %v", s.Kind, err)
 	}
 	p.running = running
-	if s.Addr == "" {
-		s.Addr = running.addr
-	}
 }
 
 // Stop stops a private server without ending its sessions. It does nothing to a stopped one.

@@ -41,12 +41,10 @@ func launchReal(dir, addr string) (*process, error) { return launchJVM(dir, addr
 
 func launchJVM(dir, addr string, jars []string, moreConfig string) (*process, error) {
 	if addr == "" {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+		var err error
+		if addr, err = testenv.ReserveAddress(); err != nil {
 			return nil, err
 		}
-		addr = listener.Addr().String()
-		_ = listener.Close()
 	}
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
