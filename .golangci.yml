@@ -36,6 +36,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/cfgnode/configcenter/internal/clienthook
             - github.com/cfgnode/configcenter/internal/wire
             - github.com/cfgnode/configcenter/internal/zkconn
         below-the-door:

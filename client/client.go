@@ -3,6 +3,8 @@
 // Open registers the process as a server of one app, and Watch turns a file into a typed
 // value that follows each release. The order is fixed: decode, apply, show to Get, write
 // the disk cache, report to the console. Refused bytes never reach Get or the cache.
+//
+// Structs here may gain fields, so name the fields in literals.
 package client
 
 import (
@@ -32,7 +34,8 @@ const (
 )
 
 // ErrClosed is returned by a watch that was still starting when its Client was closed.
-var ErrClosed = errors.New("the client is closed")
+// It is the same error as coord.ErrClosed.
+var ErrClosed = zkconn.ErrClosed
 
 // Config says who this process is and where its configuration lives.
 // Only ZooKeeper and App are required.
@@ -57,9 +60,6 @@ type Config struct {
 	// CacheAfter is how long a watch waits for ZooKeeper before it starts from the cache.
 	// The default is 3 seconds.
 	CacheAfter time.Duration
-	// Recheck is about how often everything is read again although no watch fired, as
-	// ZooKeeper withholds events while an ACL shuts a client out. The default is a minute.
-	Recheck time.Duration
 
 	// TLS, when set, encrypts the connection.
 	TLS *tls.Config
@@ -69,6 +69,10 @@ type Config struct {
 	Program string
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+
+	// recheck is about how often everything is read again although no watch fired, as
+	// ZooKeeper withholds events while an ACL shuts a client out.
+	recheck time.Duration
 }
 
 type handle = zkconn.Handle
@@ -105,7 +109,7 @@ func Open(config Config) (*Client, error) {
 		return nil, err
 	}
 	config.CacheAfter = cmp.Or(config.CacheAfter, defaultCacheAfter)
-	config.Recheck = cmp.Or(config.Recheck, defaultRecheck)
+	config.recheck = cmp.Or(config.recheck, defaultRecheck)
 	c := &Client{
 		config: config,
 		app:    wire.App(root, config.App),
@@ -170,8 +174,8 @@ func (config Config) check() error {
 	if _, ipErr := netip.ParseAddr(config.IP); config.IP != "" && ipErr != nil {
 		return fmt.Errorf("%.80q is not an IP address", config.IP)
 	}
-	if config.CacheAfter < 0 || config.Recheck < 0 {
-		return errors.New("CacheAfter and Recheck must not be negative")
+	if config.CacheAfter < 0 {
+		return errors.New("CacheAfter must not be negative")
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/clienthook"
 	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/wire"
 )
@@ -83,7 +84,7 @@ func TestAllFilesFollowsAdditionsAndDeletions(t *testing.T) {
 		w.Create().Release(nodes{"a": "1"})
 		value, err := client.WatchFiles(w.patience(), w.open(), nil, client.FilesOptions[client.Files]{
 			Apply: func(ctx context.Context, files client.Files) error {
-				client.SetOutput(ctx, fmt.Sprint(len(files), " checked"))
+				clienthook.SetOutput(ctx, fmt.Sprint(len(files), " checked"))
 				if files["a"] == nil {
 					return errors.New("a is needed")
 				}
@@ -102,7 +103,7 @@ func TestAllFilesFollowsAdditionsAndDeletions(t *testing.T) {
 		}
 		w.Release(nodes{"a": "1"})
 		testenv.EventuallyEqual(w, "the files", "map[a:1]", show)
-		value.SetDrift("a")
+		clienthook.SetDrift(value, "a")
 		w.AwaitReport(func(r wire.Report) bool { return r.AllFiles && len(r.Files) == 1 && r.Files["a"].Drift })
 	})
 }
@@ -118,7 +119,7 @@ func TestLongTextsAreShortenedToFit(t *testing.T) {
 		c.SetStatus("note", strings.Repeat("é", 1<<20))
 		_, err := client.WatchFiles(w.patience(), c, nil, client.FilesOptions[client.Files]{
 			Apply: func(ctx context.Context, _ client.Files) error {
-				client.SetOutput(ctx, strings.Repeat("x", 1<<20)+"the end")
+				clienthook.SetOutput(ctx, strings.Repeat("x", 1<<20)+"the end")
 				return errors.New("the start" + strings.Repeat("y", 1<<20))
 			},
 		})

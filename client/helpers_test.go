@@ -40,12 +40,14 @@ type world struct {
 
 func newWorld(t *testing.T, zk *zktest.Server) *world {
 	logs := new(logBuffer)
-	return &world{t, testpublisher.New(t, zk.Address()), zk, client.Config{
+	w := &world{t, testpublisher.New(t, zk.Address()), zk, client.Config{
 		ZooKeeper: zk.Address(), App: testpublisher.App, ServerID: "7", CacheDir: t.TempDir(),
 		// Nothing may pass by falling back on the cache or on polling, unless a test asks for it.
-		CacheAfter: time.Hour, Recheck: time.Hour, SessionTimeout: 30 * time.Second,
+		CacheAfter: time.Hour, SessionTimeout: 30 * time.Second,
 		Logger: slog.New(slog.NewTextHandler(logs, nil)),
 	}, logs}
+	w.config.SetRecheck(time.Hour)
+	return w
 }
 
 // each runs test on both kinds of server, beside the other tests.

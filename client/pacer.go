@@ -39,7 +39,7 @@ type pacer struct {
 }
 
 func (c *Client) newPacer(message string) *pacer {
-	return &pacer{log: c.log, message: message, recheck: c.config.Recheck}
+	return &pacer{log: c.log, message: message, recheck: c.config.recheck}
 }
 
 // rest returns the pause after a pass that ended with err.

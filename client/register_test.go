@@ -77,7 +77,8 @@ func TestStatusNodeIsClosedToOthers(t *testing.T) {
 
 func TestKeyTroubleIsExplainedAndRetried(t *testing.T) {
 	each(t, func(w *world) {
-		w.Key, w.config.Recheck = "old", 300*time.Millisecond
+		w.Key = "old"
+		w.config.SetRecheck(300 * time.Millisecond)
 		w.Create().Release(nodes{"a": "1"})
 		keyless := w.open()
 		w.awaitLog("requires an app key")

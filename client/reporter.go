@@ -45,7 +45,7 @@ func (r *reporter) run() {
 	watcher := c.conn.NewWatcher()
 	defer watcher.Close()
 	pacer := c.newPacer("cannot register this server")
-	recheck := time.NewTimer(c.config.Recheck)
+	recheck := time.NewTimer(c.config.recheck)
 	defer recheck.Stop()
 	for {
 		claiming := !r.owned

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/cfgnode/configcenter/internal/clienthook"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
@@ -125,7 +125,7 @@ func (s *subscription) run(ctx context.Context) {
 	watcher := s.client.conn.NewWatcher()
 	defer watcher.Close()
 	s.reader = reader{app: s.client.app, names: s.names, watcher: watcher}
-	pacer := &pacer{log: s.log, message: "waiting for configuration", recheck: s.client.config.Recheck}
+	pacer := &pacer{log: s.log, message: "waiting for configuration", recheck: s.client.config.recheck}
 	cacheDue := time.Now().Add(s.client.config.CacheAfter)
 	for {
 		pause := pacer.rest(s.pass(ctx, cacheDue))
@@ -243,10 +243,9 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 
 // try hands files to the application, and returns v with the outcome.
 func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verdict {
-	var attached atomic.Value
-	err := s.use(context.WithValue(ctx, outputKey{}, &attached), offered.files())
-	output, _ := attached.Load().(string)
-	output = redact(output, offered)
+	applying, attached := clienthook.CatchOutput(ctx)
+	err := s.use(applying, offered.files())
+	output := redact(attached(), offered)
 	switch {
 	case err == nil:
 		v.outputs = map[string]string{}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/cfgnode/configcenter/internal/clienthook"
 )
 
 // ErrTryAgain marks a refusal that is not the content's fault, such as a full disk.
@@ -49,7 +51,10 @@ type FilesOptions[T any] struct {
 type Value[T any] struct {
 	current      atomic.Pointer[T]
 	subscription *subscription
+	driftHook
 }
+
+type driftHook = clienthook.Drift
 
 // State says how a Value relates to the live release. The zero State means that it is current.
 type State struct {
@@ -68,19 +73,15 @@ func (v *Value[T]) Get() T { return *v.current.Load() }
 // State returns how the value relates to the live release.
 func (v *Value[T]) State() State { return v.subscription.state() }
 
-// SetDrift tells the console which of the watched files were changed on this server by
-// hand. Each call replaces the last.
-func (v *Value[T]) SetDrift(names ...string) { v.subscription.setDrift(names) }
-
-// Stop ends the watch and waits for a running Apply, so Apply must not call it.
+// Close ends the watch and waits for a running Apply, so Apply must not call it.
 // Get keeps returning the last value.
-func (v *Value[T]) Stop() { v.subscription.stop() }
+func (v *Value[T]) Close() { v.subscription.stop() }
 
 // Watch returns once the named file has been decoded and applied, and then keeps it current.
 // It starts from the disk cache when the release is refused, lacks the file, or cannot be read
 // within Config.CacheAfter. With no cache it waits.
 //
-// ctx bounds only that first wait. The watch runs until Stop or the client's Close.
+// ctx bounds only that first wait. The watch runs until the Value or the Client is closed.
 func Watch[T any](ctx context.Context, c *Client, name string, options Options[T]) (*Value[T], error) {
 	decode := options.Decode
 	if decode == nil {
@@ -151,18 +152,9 @@ func WatchFiles[T any](ctx context.Context, c *Client, names []string, options F
 			return err
 		},
 	}
+	value.driftHook = value.subscription.setDrift
 	if err := value.subscription.start(ctx); err != nil {
 		return nil, err
 	}
 	return value, nil
-}
-
-type outputKey struct{}
-
-// SetOutput attaches text, such as what a command printed, to the verdict on the update
-// being applied. Call it from Apply, with Apply's ctx; elsewhere it does nothing.
-func SetOutput(ctx context.Context, text string) {
-	if output, ok := ctx.Value(outputKey{}).(*atomic.Value); ok {
-		output.Store(text)
-	}
 }

@@ -215,7 +215,7 @@ func TestStuckApplyHoldsUpNothingElse(t *testing.T) {
 		<-entered
 		w.Release(nodes{"a": "3"})
 		f.await("3")
-		stuck.Stop()
+		stuck.Close()
 		if stuck.Get() != "1" || stuck.State() != (client.State{Stale: true}) {
 			w.Fatalf("the stopped value is %q, in the state %+v", stuck.Get(), stuck.State())
 		}

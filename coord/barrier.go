@@ -13,8 +13,8 @@ import (
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
-// MaxBarrier is the most members that a barrier can wait for, as it opens in one transaction.
-const MaxBarrier = 4000
+// maxBarrier is the most members that a barrier can wait for, as it opens in one transaction.
+const maxBarrier = 4000
 
 // arrival is one wait at a barrier.
 //
@@ -32,14 +32,14 @@ type arrival struct {
 
 // Barrier waits until size members are waiting at the named barrier, and lets them all through
 // together. A member that dies or gives up before then no longer counts. Once it has opened, the
-// barrier is ready for the next round. All members must give the same size.
+// barrier is ready for the next round. All members must give the same size, of at most 4,000.
 func Barrier(ctx context.Context, conn Connection, name string, size int) error {
 	p, err := locate(conn, wire.Barriers, name)
 	if err != nil {
 		return err
 	}
-	if size < 1 || size > MaxBarrier {
-		return fmt.Errorf("a barrier's size must be from 1 to %d, not %d", MaxBarrier, size)
+	if size < 1 || size > maxBarrier {
+		return fmt.Errorf("a barrier's size must be from 1 to %d, not %d", maxBarrier, size)
 	}
 	a := &arrival{place: p, name: rand.Text(), size: size}
 	w := p.conn.NewWatcher()

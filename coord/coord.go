@@ -7,9 +7,12 @@
 // Whatever can be lost is held inside a callback, whose context ends with the cause ErrLost
 // as soon as the hold is in doubt. Calls wait out a lost connection for as long as their
 // context allows.
+//
+// Structs here may gain fields, so name the fields in literals.
 package coord
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -43,20 +46,24 @@ var (
 // that was paused and does not yet know of its loss.
 type Token int64
 
-// Connection is a *Conn or a *client.Client.
-type Connection interface{ zkconn.Sharer }
+// Connection is a *Conn or a *client.Client. Other packages cannot implement it.
+type Connection interface {
+	sharer
+}
+
+type sharer = zkconn.Sharer
 
 // Config says how to reach ZooKeeper. Only ZooKeeper is required.
 type Config struct {
 	// ZooKeeper is "host:port,host:port[/root]".
 	ZooKeeper string
-	// SessionTimeout is how long a dead process keeps what it held. The default is 10 s.
+	// SessionTimeout is how long a dead process keeps what it held. The default is 10 seconds.
 	SessionTimeout time.Duration
 	// Credentials are digest credentials, each "user:password".
 	Credentials []string
 	// TLS, when set, encrypts the connection.
 	TLS *tls.Config
-	// Logger receives trouble that is being retried. Nil discards it.
+	// Logger receives trouble that is being retried. The default is slog.Default.
 	Logger *slog.Logger
 }
 
@@ -72,7 +79,7 @@ func Open(config Config) (*Conn, error) {
 		SessionTimeout: config.SessionTimeout,
 		Credentials:    config.Credentials,
 		TLS:            config.TLS,
-		Logger:         config.Logger,
+		Logger:         cmp.Or(config.Logger, slog.Default()),
 	})
 	if err != nil {
 		return nil, err

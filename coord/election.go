@@ -12,14 +12,13 @@ import (
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
-// DefaultStandbyWait is the default of Candidate.StandbyWait.
-const DefaultStandbyWait = 5 * time.Second
+const defaultStandbyWait = 5 * time.Second
 
 // Candidate stands in an election. The zero value is usable.
 type Candidate struct {
 	Profile
 	// StandbyWait is how long this candidate leaves a vanished master to come back.
-	// Zero means DefaultStandbyWait, and less than zero means no wait.
+	// Zero means 5 seconds, and less than zero means no wait.
 	StandbyWait time.Duration
 	// Reclaim promises that no other live process has this ID. A master's node with this ID is
 	// then left from a crash, and is replaced at once instead of when its session expires.
@@ -48,7 +47,7 @@ func Lead(ctx context.Context, conn Connection, name string, candidate Candidate
 		return err
 	}
 	candidate.Profile = candidate.withDefaults()
-	candidate.StandbyWait = cmp.Or(candidate.StandbyWait, DefaultStandbyWait)
+	candidate.StandbyWait = cmp.Or(candidate.StandbyWait, defaultStandbyWait)
 	c := &campaign{place: p, Candidate: candidate, nonce: rand.Text(), lead: lead}
 
 	// Terms have connections of their own, which must not outlive the one they were forked from.

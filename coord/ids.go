@@ -15,8 +15,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
-// DefaultBlock is how many ids an Allocator takes at a time unless told otherwise.
-const DefaultBlock = 10_000
+const defaultBlock = 10_000
 
 // racePause spreads out allocators that collide, as each failed attempt costs the server a write.
 const racePause = 4 * time.Millisecond
@@ -56,8 +55,8 @@ type block struct {
 	used atomic.Int64
 }
 
-// NewAllocator returns an Allocator on the named counter. A blockSize of 0 means DefaultBlock.
-// Allocators with different block sizes may share a counter.
+// NewAllocator returns an Allocator on the named counter. It takes blockSize ids at a time,
+// or 10,000 if that is 0. Allocators with different block sizes may share a counter.
 func NewAllocator(conn Connection, name string, blockSize int64) (*Allocator, error) {
 	p, err := locate(conn, wire.Counters, name)
 	if err != nil {
@@ -67,7 +66,7 @@ func NewAllocator(conn Connection, name string, blockSize int64) (*Allocator, er
 		return nil, errors.New("the block size must not be negative")
 	}
 	if blockSize == 0 {
-		blockSize = DefaultBlock
+		blockSize = defaultBlock
 	}
 	return &Allocator{place: p, size: blockSize, refilling: make(chan struct{}, 1)}, nil
 }

@@ -76,7 +76,7 @@ func (p *Presence) keep(ctx context.Context, first chan<- error) {
 			first = nil
 		} else if err != nil && ctx.Err() == nil {
 			p.conn.Logger().Warn("cannot keep a node in place; still trying", "node", p.node, "error", err)
-			again = time.After(DefaultStatusInterval)
+			again = time.After(defaultStatusInterval)
 		}
 		select {
 		case <-w.Wake():

@@ -49,7 +49,7 @@ func TestMasterStaysThroughDeletionsAndIsReplacedWhenKilled(t *testing.T) {
 		must(t, processes[master].Kill())
 		killed := time.Now()
 		proxies[master].ExpireSessions()
-		if next := term(22); next == master || time.Since(killed) < coord.DefaultStandbyWait {
+		if next := term(22); next == master || time.Since(killed) < 5*time.Second {
 			t.Fatalf("%s took over from %s after %v", next, master, time.Since(killed))
 		}
 	})

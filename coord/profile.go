@@ -7,11 +7,10 @@ import (
 	"github.com/cfgnode/configcenter/internal/wire"
 )
 
-// DefaultStatusInterval is the default of Profile.StatusInterval.
-const DefaultStatusInterval = 5 * time.Second
-
-// MaxStatus is the length in bytes beyond which a status is cut off.
-const MaxStatus = 16 << 10
+const (
+	defaultStatusInterval = 5 * time.Second
+	maxStatus             = 16 << 10
+)
 
 // Profile is how a candidate or a member describes itself. The zero value is usable.
 type Profile struct {
@@ -20,15 +19,16 @@ type Profile struct {
 	// Name is for people.
 	Name string
 	// Status, when set, is called for each write of the node, from another goroutine.
+	// Its result is cut off at 16 KiB.
 	Status func() string
-	// StatusInterval is the time between those writes.
+	// StatusInterval is the time between those writes. The default is 5 seconds.
 	StatusInterval time.Duration
 }
 
 func (p Profile) withDefaults() Profile {
 	p.ID = cmp.Or(p.ID, processID())
 	if p.StatusInterval <= 0 {
-		p.StatusInterval = DefaultStatusInterval
+		p.StatusInterval = defaultStatusInterval
 	}
 	return p
 }
@@ -37,7 +37,7 @@ func (p Profile) participant() wire.Participant {
 	participant := wire.Participant{ID: p.ID, Name: p.Name}
 	if p.Status != nil {
 		status := p.Status()
-		participant.Status = status[:min(len(status), MaxStatus)]
+		participant.Status = status[:min(len(status), maxStatus)]
 	}
 	return participant
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/cfgnode/configcenter/client"
 	"github.com/cfgnode/configcenter/internal/center"
+	"github.com/cfgnode/configcenter/internal/clienthook"
 	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/rest"
@@ -58,7 +59,7 @@ func runTalker(t *testing.T, c *testcenter.Center, key string) {
 	t.Cleanup(talker.Close)
 	_, err = client.WatchFiles(t.Context(), talker, nil, client.FilesOptions[client.Files]{Apply: func(ctx context.Context, files client.Files) error {
 		text := string(files["db.yaml"])
-		client.SetOutput(ctx, text)
+		clienthook.SetOutput(ctx, text)
 		talker.SetStatus("loaded", text)
 		switch {
 		case strings.Contains(text, "refuse"):

@@ -48,7 +48,7 @@ func newStep(conn *coord.Conn, workload, path string) (step, error) {
 		allocator, err := coord.NewAllocator(conn, path, 1)
 		return drawing(1, allocator.Next), err
 	case "blocks":
-		allocator, err := coord.NewAllocator(conn, path, coord.DefaultBlock)
+		allocator, err := coord.NewAllocator(conn, path, 0)
 		return drawing(1000, allocator.Next), err
 	default:
 		queue, err := coord.NewQueue(conn, path)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -54,7 +55,7 @@ func setUp(ctx context.Context, forceSync bool) (_ *bench, err error) {
 	}
 	var conns []*coord.Conn
 	for range maxWorkers {
-		conn, err := coord.Open(coord.Config{ZooKeeper: address, SessionTimeout: 40 * time.Second})
+		conn, err := coord.Open(coord.Config{ZooKeeper: address, SessionTimeout: 40 * time.Second, Logger: slog.New(slog.DiscardHandler)})
 		if err != nil {
 			return nil, err
 		}

@@ -68,7 +68,7 @@ func leadCommand() *cobra.Command {
 	var candidate coord.Candidate
 	child, flags := newChildCommand(cmd), cmd.Flags()
 	profileFlags(cmd, &candidate.Profile)
-	flags.DurationVar(&candidate.StandbyWait, "standby-wait", coord.DefaultStandbyWait, "how long to leave a vanished master to come back")
+	flags.DurationVar(&candidate.StandbyWait, "standby-wait", 5*time.Second, "how long to leave a vanished master to come back")
 	flags.BoolVar(&candidate.Fair, "fair", false, "lead in order of arrival; all candidates must agree on this")
 	once := flags.Bool("once", false, "exit with 74 when the term is lost")
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,7 @@ func profileFlags(cmd *cobra.Command, profile *coord.Profile) {
 	flags := cmd.Flags()
 	flags.StringVar(&profile.ID, "id", "", "this process's id (default: HOSTNAME:PID)")
 	flags.StringVar(&profile.Name, "name", "", "a name for people")
-	flags.DurationVar(&profile.StatusInterval, "status-interval", coord.DefaultStatusInterval, "time between writes of the status")
+	flags.DurationVar(&profile.StatusInterval, "status-interval", 5*time.Second, "time between writes of the status")
 	flags.Func("status-file", "publish the text of this `FILE` as the status", func(file string) error {
 		profile.Status = func() string {
 			status, err := os.ReadFile(file)

@@ -14,7 +14,7 @@ func ids(ctx context.Context, conn coord.Connection, out *log.Logger) error {
 		if err != nil {
 			return err
 		}
-		events, err := coord.NewAllocator(conn, "events", coord.DefaultBlock)
+		events, err := coord.NewAllocator(conn, "events", 10_000)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -32,7 +31,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: coord HOST:PORT EXAMPLE, where EXAMPLE is one of", slices.Sorted(maps.Keys(examples)))
 		os.Exit(2)
 	}
-	conn, err := coord.Open(coord.Config{ZooKeeper: os.Args[1], Logger: slog.Default()})
+	conn, err := coord.Open(coord.Config{ZooKeeper: os.Args[1]})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/clienthook"
 )
 
 // ErrKeptOld is wrapped by the error of Once when the live release was refused,
@@ -73,7 +74,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	for {
-		files.SetDrift(a.handleDrift(ctx, files)...)
+		clienthook.SetDrift(files, a.handleDrift(ctx, files)...)
 		select {
 		case <-ctx.Done():
 			return nil
@@ -108,7 +109,7 @@ func (a *Agent) watch(ctx context.Context, waitIfRefused bool) (*client.Value[cl
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			output, err := a.install(ctx, release)
-			client.SetOutput(ctx, output)
+			clienthook.SetOutput(ctx, output)
 			return err
 		},
 	})
@@ -130,7 +131,7 @@ func (a *Agent) handleDrift(ctx context.Context, files *client.Value[client.File
 	if len(names) == 0 || a.config.Drift == DriftReport || maps.Equal(drift, a.unrepairable) {
 		return names
 	}
-	files.SetDrift(names...)
+	clienthook.SetDrift(files, names...)
 	if _, err := a.install(ctx, a.current); err != nil {
 		a.log.Error("cannot repair the files", "reason", err)
 		if !errors.Is(err, client.ErrTryAgain) {
