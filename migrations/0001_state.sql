@@ -15,6 +15,14 @@ CREATE TABLE approvals (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NUL
 CREATE TABLE rollouts (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the release's number
 CREATE TABLE rollout_steps (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the release's and the step's numbers
 CREATE TABLE note_batches (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the center's id
+CREATE TABLE users (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the name
+CREATE TABLE sign_outs (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the sign-in's id
+CREATE TABLE tokens (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the token's id
+CREATE TABLE overrides (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: scope and name
+CREATE TABLE online_lists (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the app that is followed
+CREATE TABLE tallies (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- key: the audit action
+CREATE TABLE webhooks (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT; -- owner '', key: the name
+CREATE INDEX online_lists_by_key ON online_lists (key);
 
 -- File contents and release contents, by SHA-256.
 CREATE TABLE blobs (hash TEXT PRIMARY KEY, content BLOB NOT NULL) STRICT;
@@ -47,5 +55,21 @@ CREATE INDEX audit_by_app ON audit (app);
 CREATE INDEX audit_by_action ON audit (action);
 CREATE INDEX audit_by_noun ON audit (noun);
 
--- What this center keeps for itself and never journals, such as its own id.
+-- One row: the audit log's last record, sealed with the cluster key.
+CREATE TABLE audit_seal (id INTEGER PRIMARY KEY CHECK (id = 1), sealed TEXT NOT NULL) STRICT;
+
+-- What this center saw each server run. It is never journaled. Times are Unix milliseconds,
+-- and until is NULL while the period lasts.
+CREATE TABLE timeline (
+    app    TEXT NOT NULL,
+    server TEXT NOT NULL,
+    since  INTEGER NOT NULL,
+    until  INTEGER,
+    ending TEXT NOT NULL DEFAULT '',
+    doc    TEXT NOT NULL,
+    PRIMARY KEY (app, server, since)
+) STRICT;
+CREATE INDEX timeline_by_end ON timeline (app, until);
+
+-- What this center keeps for itself and never journals, such as the peers that it has met.
 CREATE TABLE local (owner TEXT NOT NULL, key TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (owner, key)) STRICT;
