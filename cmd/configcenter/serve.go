@@ -24,6 +24,7 @@ func serveCommand() *cobra.Command {
 	var console, embedded certificateFlags
 	var access accessFlags
 	var withDemo, logJSON bool
+	var profiles string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a center: the console, REST and the publisher",
@@ -48,6 +49,13 @@ func serveCommand() *cobra.Command {
 			if logJSON {
 				config.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 			}
+			if profiles != "" {
+				stop, err := serveProfiles(profiles)
+				if err != nil {
+					return err
+				}
+				defer stop()
+			}
 			return serve(cmd.Context(), config, withDemo, cmd.OutOrStdout())
 		},
 	}
@@ -57,6 +65,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the console and REST")
 	flags.StringVar(&config.ZooKeeperListen, "zookeeper-listen", "127.0.0.1:2181", "the `ADDRESS` of the embedded ZooKeeper")
 	flags.StringVar(&config.Advertise, "advertise", "", "the `URL` at which other centers reach this one (default from --listen)")
+	flags.StringVar(&profiles, "profile-listen", "", "serve Go's runtime profiles at /debug/pprof/ on this loopback `ADDRESS`")
 	flags.BoolVar(&logJSON, "log-json", false, "log one JSON object a line")
 	flags.BoolVar(&withDemo, "demo", false, "create a sample app, and run a few servers that use it")
 	console.register(flags, "tls", "serve the console and REST over TLS, with the certificate chain in this PEM `FILE`")

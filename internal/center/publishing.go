@@ -6,6 +6,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/fleet"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/target"
 	"github.com/cfgnode/configcenter/internal/zksync"
 )
 
@@ -33,17 +34,18 @@ func (p Publishing) Apps(ctx context.Context) (storeID string, apps []model.AppI
 	return storeID, apps, err
 }
 
-// View returns what the app's servers should have, beside what they report. It fails while the
-// center cannot write, since its state may then not be the journal's.
-func (p Publishing) View(ctx context.Context, app model.AppID) (view *fleet.View, err error) {
+// Target returns what the app's servers should have. It fails while the center cannot write,
+// since its state may then not be the journal's.
+func (p Publishing) Target(ctx context.Context, app model.AppID) (*target.Target, error) {
 	if err := p.center.replica.Err(); err != nil {
 		return nil, err
 	}
-	err = p.center.store.View(ctx, func(tx *store.Tx) error {
-		view, err = p.center.fleetView(ctx, tx, app)
-		return err
-	})
-	return view, err
+	return peek(ctx, p.center, func(tx *store.Tx) (*target.Target, error) { return p.center.targets.Target(ctx, tx, app) })
+}
+
+// View puts a target beside what its servers report now.
+func (p Publishing) View(wanted *target.Target) *fleet.View {
+	return fleet.NewView(wanted, p.center.observer.Presence(wanted.App.ID))
 }
 
 // SubscribeToState is Center.Subscribe for journal entries and changes of Health, without the fleet's reports.

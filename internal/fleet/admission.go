@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -39,11 +38,15 @@ func (v *View) Admissions() (registrations []Registration, refused []model.Unadm
 		}
 		return reason == ""
 	}
-	for _, id := range slices.Sorted(maps.Keys(v.byServer)) {
-		assignment := v.Target.Server(id)
-		if id == "" || recorded(assignment, v.byServer[id]) {
-			continue
+	var unrecorded []string
+	for id, processes := range v.byServer {
+		if id != "" && !recorded(v.Target.Server(id), processes) {
+			unrecorded = append(unrecorded, id)
 		}
+	}
+	slices.Sort(unrecorded)
+	for _, id := range unrecorded {
+		assignment := v.Target.Server(id)
 		if i := slices.IndexFunc(v.byServer[id], func(p *zksync.Process) bool { return admit(p, assignment != nil) }); i >= 0 {
 			process := v.byServer[id][i]
 			registrations = append(registrations, Registration{ID: id, Token: process.Token, Facts: factsOf(process)})

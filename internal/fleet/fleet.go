@@ -3,7 +3,6 @@ package fleet
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,11 +23,12 @@ type View struct {
 
 // NewView sorts the processes by the server that they claim to be.
 func NewView(target *target.Target, presence zksync.Presence) *View {
-	view := &View{Target: target, Presence: presence, byServer: map[string][]*zksync.Process{}}
-	for _, process := range slices.SortedFunc(maps.Values(presence.Processes), func(a, b *zksync.Process) int {
-		return cmp.Compare(a.Order, b.Order)
-	}) {
+	view := &View{Target: target, Presence: presence, byServer: make(map[string][]*zksync.Process, len(presence.Processes))}
+	for _, process := range presence.Processes {
 		view.byServer[process.ServerID] = append(view.byServer[process.ServerID], process)
+	}
+	for _, processes := range view.byServer {
+		slices.SortFunc(processes, func(a, b *zksync.Process) int { return cmp.Compare(a.Order, b.Order) })
 	}
 	return view
 }

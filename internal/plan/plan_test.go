@@ -107,7 +107,7 @@ func TestARunawayStopsAPlanButFailsNoOtherServer(t *testing.T) {
 	servers := numbered(1000)
 	set := compile("{{ if lt serverid 9 }}{{ range 9999999 }}{{ end }}{{ else if eq serverid 999 }}{{ range 99999 }}{{ end }}{{ end }}", "x", model.FileOptions{}, servers)
 	cold, _ := Verify(t.Context(), set, servers)
-	if got := fmt.Sprint(cold); len(cold) != 2 || !strings.Contains(got, "steps") || !strings.Contains(got, "998 more servers were not checked") {
+	if got := fmt.Sprint(cold); len(cold) != 2 || !strings.Contains(got, "steps") || !strings.Contains(got, "999 more servers were not checked") {
 		t.Errorf("got %s", got)
 	}
 	outcomes, err := set.CheckAll(t.Context(), servers)

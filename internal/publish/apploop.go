@@ -12,15 +12,17 @@ import (
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/fleet"
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/target"
 	"github.com/cfgnode/configcenter/internal/zksync"
 )
 
 const (
 	// busyPause is the longest wait while something depends on the clock, or has to be tried again.
 	busyPause = 200 * time.Millisecond
-	// The subtree is searched for edits made by hand every sweepEvery, plus sweepPerNode for each of its nodes.
-	sweepEvery   = 5 * time.Second
-	sweepPerNode = 10 * time.Millisecond
+	// sweepEvery is how often a stretch of the subtree is searched for edits made by hand.
+	sweepEvery = 5 * time.Second
+	// restPerServer lets reports pile up between two looks at them, as each look walks the fleet.
+	restPerServer = 25 * time.Microsecond
 	// Batches of registrations are capped, so that no client can grow the journal at will.
 	registrationBurst = 50
 	registrationEvery = time.Second
@@ -38,6 +40,7 @@ type appLoop struct {
 
 	packer    packer
 	published int64
+	servers   int
 	nextSweep time.Time
 	lastFault string
 	// nextExpiry is when the first override ends; zero if there is none.
@@ -55,8 +58,11 @@ func newAppLoop(p Publisher, storeID string, app model.AppID, tree *zksync.Tree)
 func (l *appLoop) run(ctx context.Context) {
 	changed, unsubscribe := l.center.Subscribe(l.app)
 	defer unsubscribe()
+	journaled, unsubscribe := l.door.SubscribeToState()
+	defer unsubscribe()
 	for ctx.Err() == nil {
 		busy, err := l.turn(ctx)
+		rested := time.After(time.Duration(l.servers) * restPerServer)
 		pause := time.Until(l.nextSweep)
 		if !l.nextExpiry.IsZero() {
 			pause = min(pause, time.Until(l.nextExpiry))
@@ -72,6 +78,11 @@ func (l *appLoop) run(ctx context.Context) {
 		case <-changed:
 		case <-time.After(pause):
 		}
+		select {
+		case <-ctx.Done():
+		case <-rested:
+		case <-journaled: // a release waits for nothing
+		}
 	}
 }
 
@@ -85,34 +96,48 @@ func (l *appLoop) report(ctx context.Context, err error) {
 
 // turn does whatever is due. busy asks for another turn soon even if nothing changes.
 func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
-	view, err := l.door.View(ctx, l.app)
+	wanted, err := l.door.Target(ctx, l.app)
 	if err != nil {
 		return false, err
 	}
+	l.servers = len(wanted.Servers)
 	sweep := !time.Now().Before(l.nextSweep)
-	if sweep {
-		l.tree.Distrust()
+	if err := l.publish(ctx, wanted, sweep); errors.Is(err, zksync.ErrMirror) {
+		l.report(ctx, err) // it must not hold up the app's own servers
+	} else if err != nil {
+		return false, err
 	}
-	if sweep || l.published != view.Target.Revision {
-		wanted, err := l.packer.wantedNodes(l.storeID, view.Target)
-		if err != nil {
-			return false, err
-		}
-		if err := l.tree.Publish(ctx, wanted); errors.Is(err, zksync.ErrMirror) {
-			l.report(ctx, err) // it must not hold up the app's own servers
-		} else if err != nil {
-			return false, err
-		}
-		l.published = view.Target.Revision
+	if l.published = wanted.Revision; sweep {
+		l.nextSweep = time.Now().Add(sweepEvery)
 	}
-	if sweep {
-		l.nextSweep = time.Now().Add(sweepEvery + time.Duration(l.tree.Size())*sweepPerNode)
-	}
-	if view.Target.App.Deleted {
+	if wanted.App.Deleted {
 		l.nextExpiry = time.Time{}
 		return false, nil
 	}
-	return l.react(ctx, view, sweep)
+	return l.react(ctx, l.door.View(wanted), sweep)
+}
+
+// publish writes a target that is new, and with sweep also one that has been edited by hand.
+func (l *appLoop) publish(ctx context.Context, wanted *target.Target, sweep bool) error {
+	write := func() error {
+		nodes, err := l.packer.wantedNodes(l.storeID, wanted)
+		if err != nil {
+			return err
+		}
+		return l.tree.Publish(ctx, nodes)
+	}
+	if l.published != wanted.Revision {
+		if err := write(); err != nil && !errors.Is(err, zksync.ErrMirror) || !sweep {
+			return err
+		}
+	}
+	if !sweep {
+		return nil
+	}
+	if intact, err := l.tree.Patrol(ctx); intact || err != nil && !errors.Is(err, zksync.ErrMirror) {
+		return err
+	}
+	return write()
 }
 
 // react acts on what the app's processes report.

@@ -13,12 +13,6 @@ import (
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
-// CheckUntilRunaway works in waves, which double from firstWave servers up to largestWave.
-const (
-	firstWave   = 2
-	largestWave = 32
-)
-
 // Outcome is what one server would get. Outcomes are remembered, so callers must not change their slices.
 type Outcome struct {
 	// Files is in the order of Set.Files.
@@ -67,22 +61,32 @@ func (s *Set) Check(server model.Server) Outcome {
 }
 
 // CheckAll is Check for each server, in the same order and on all cores. Its only error is ctx's.
+// The list is remembered, so the caller must not change it afterwards.
 func (s *Set) CheckAll(ctx context.Context, servers []model.Server) ([]Outcome, error) {
-	if outcomes, known := s.recall(servers); known {
-		return outcomes, nil
-	}
-	outcomes, err := s.checkEach(ctx, servers)
-	if err == nil {
-		s.lastFleet.Store(&checkedFleet{slices.Clone(servers), outcomes})
-	}
-	return outcomes, err
+	return s.checkUntil(ctx, servers, func(Outcome) bool { return false })
 }
 
-func (s *Set) checkEach(ctx context.Context, servers []model.Server) ([]Outcome, error) {
-	outcomes := make([]Outcome, len(servers))
-	if err := Each(ctx, len(servers), func(i int) { outcomes[i] = s.Check(servers[i]) }); err != nil {
-		return nil, err
+// CheckUntilRunaway is CheckAll for a caller to whom one error is enough. Its outcomes end with
+// the first server that passes a limit on work or size, which is slow to find out.
+func (s *Set) CheckUntilRunaway(ctx context.Context, servers []model.Server) ([]Outcome, error) {
+	return s.checkUntil(ctx, servers, func(o Outcome) bool { return o.runaway })
+}
+
+func (s *Set) checkUntil(ctx context.Context, servers []model.Server, isLast func(Outcome) bool) ([]Outcome, error) {
+	outcomes, known := s.recall(servers)
+	if !known {
+		outcomes = make([]Outcome, len(servers))
+		if err := eachWhile(ctx, len(servers), func(i int) bool {
+			outcomes[i] = s.Check(servers[i])
+			return !isLast(outcomes[i])
+		}); err != nil {
+			return nil, err
+		}
 	}
+	if last := slices.IndexFunc(outcomes, isLast); last >= 0 {
+		return outcomes[:last+1], nil
+	}
+	s.lastFleet.Store(&checkedFleet{servers, outcomes})
 	return outcomes, nil
 }
 
@@ -93,48 +97,33 @@ type checkedFleet struct {
 }
 
 func (s *Set) recall(servers []model.Server) ([]Outcome, bool) {
-	if last := s.lastFleet.Load(); last != nil && slices.EqualFunc(last.servers, servers, model.Server.Equal) {
-		return last.outcomes, true
+	last := s.lastFleet.Load()
+	if last == nil || len(last.servers) != len(servers) || len(servers) == 0 {
+		return nil, false
 	}
-	return nil, false
-}
-
-// CheckUntilRunaway is CheckAll for a caller to whom one error is enough. Soon after a server
-// passes a limit on work or size, which is slow to find out, it returns the outcomes so far.
-// Where it stops depends only on the Input and the list.
-func (s *Set) CheckUntilRunaway(ctx context.Context, servers []model.Server) ([]Outcome, error) {
-	isRunaway := func(o Outcome) bool { return o.runaway }
-	if outcomes, known := s.recall(servers); known && !slices.ContainsFunc(outcomes, isRunaway) {
-		return outcomes, nil
-	}
-	outcomes := make([]Outcome, 0, len(servers))
-	for size := firstWave; len(outcomes) < len(servers); size = min(2*size, largestWave) {
-		rest := servers[len(outcomes):]
-		wave, err := s.checkEach(ctx, rest[:min(size, len(rest))])
-		if err != nil {
-			return nil, err
-		}
-		outcomes = append(outcomes, wave...)
-		if slices.ContainsFunc(wave, isRunaway) {
-			return outcomes, nil
-		}
-	}
-	s.lastFleet.Store(&checkedFleet{slices.Clone(servers), outcomes})
-	return outcomes, nil
+	return last.outcomes, &last.servers[0] == &servers[0] || slices.EqualFunc(last.servers, servers, model.Server.Equal)
 }
 
 // Each calls work with 0 to count-1 on all cores, until ctx ends.
 func Each(ctx context.Context, count int, work func(i int)) error {
+	return eachWhile(ctx, count, func(i int) bool {
+		work(i)
+		return true
+	})
+}
+
+// eachWhile is Each, but starts no more work once some has returned false. All lower numbers are still done.
+func eachWhile(ctx context.Context, count int, work func(i int) bool) error {
 	var group errgroup.Group
 	var taken atomic.Int64
 	for range max(1, min(count, runtime.GOMAXPROCS(0))) {
 		group.Go(func() error {
 			for ctx.Err() == nil {
 				i := int(taken.Add(1)) - 1
-				if i >= count {
+				if i >= count || !work(i) {
+					taken.Store(int64(count))
 					return nil
 				}
-				work(i)
 			}
 			return ctx.Err()
 		})

@@ -21,6 +21,8 @@ const (
 	keepPerApp = 100_000
 	// spacing is the least time between two looks at the fleet.
 	spacing = time.Second
+	// settling is the wait between a change and the look, which must not slow a release on its way.
+	settling = 500 * time.Millisecond
 	// upkeepEvery is how often old periods are removed, and lastLook is written while nothing changes.
 	upkeepEvery = time.Minute
 )
@@ -54,14 +56,15 @@ func (r *Recorder) Run(ctx context.Context, changed <-chan struct{}) {
 			r.Logger.Error("could not record the timeline", "error", err)
 		}
 		// However large the fleet, this takes at most a tenth of one core.
-		select {
-		case <-ctx.Done():
-		case <-time.After(max(spacing, 9*time.Since(started))):
-		}
+		earliest := time.Now().Add(max(spacing, 9*time.Since(started)))
 		select {
 		case <-ctx.Done():
 		case <-changed:
 		case <-time.After(upkeepEvery):
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(max(settling, time.Until(earliest))):
 		}
 	}
 	if len(r.lasting) == 0 {

@@ -2,8 +2,6 @@ package zksync
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -12,9 +10,6 @@ import (
 	"github.com/cfgnode/configcenter/internal/wire"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
-
-// ErrMirror reports that cfg_node is published and a mirror is not.
-var ErrMirror = errors.New("a mirror could not be written")
 
 // write brings the known subtree to wanted: in one transaction if that fits, and otherwise in steps.
 func (t *Tree) write(ctx context.Context, session *zkconn.Session, wanted Wanted) error {
@@ -51,23 +46,10 @@ func (t *Tree) write(ctx context.Context, session *zkconn.Session, wanted Wanted
 			return err
 		}
 	}
-	if len(difference) > 0 || !sameManifest(t.manifest, final) {
-		if err := t.commit(ctx, difference, &final); err != nil {
-			return err
-		}
+	if len(difference) == 0 && sameManifest(t.manifest, final) {
+		return nil
 	}
-	var mirrors error
-	for node, payload := range wanted.Mirrors {
-		if err := t.mirror(ctx, session, node, payload); err != nil {
-			mirrors = fmt.Errorf("%w: %s: %w", ErrMirror, node, err)
-		}
-	}
-	if mark := t.markWrite(wanted.Revision); t.known[mark.path].hash != mark.payload.Hash {
-		if err := t.commit(ctx, step{mark}, nil); err != nil {
-			return err
-		}
-	}
-	return mirrors
+	return t.commit(ctx, difference, &final)
 }
 
 func sortedNames(files map[string]Payload) []string {

@@ -23,8 +23,9 @@ const (
 	maxProcesses = 2 * model.MaxServersPerApp
 	// vanishedMemory is how long the time of a status node's removal is remembered.
 	vanishedMemory = time.Minute
-	// observerPause lets reports pile up between rounds, so that a large fleet costs few of them.
-	observerPause = 10 * time.Millisecond
+	// Reports pile up between rounds, the longer the more processes there are, as a round copies an app's picture.
+	observerPause   = 10 * time.Millisecond
+	pausePerProcess = 20 * time.Microsecond
 )
 
 // Process is one status node.
@@ -101,8 +102,9 @@ func (o *Observer) Run(ctx context.Context) {
 	watcher := o.conn.NewWatcher()
 	defer watcher.Close()
 	for ctx.Err() == nil {
-		pause, wake := observerPause, watcher.Wake()
-		if err := o.round(ctx, watcher); err != nil {
+		copied, err := o.round(ctx, watcher)
+		pause, wake := observerPause+time.Duration(copied)*pausePerProcess, watcher.Wake()
+		if err != nil {
 			o.log.Debug("could not read the status nodes", "error", err)
 			o.markStale()
 			pause, wake = 200*time.Millisecond, nil
@@ -132,14 +134,15 @@ func (o *Observer) markStale() {
 }
 
 // round reads again whatever has fired, and everything of the apps whose picture is stale.
-func (o *Observer) round(ctx context.Context, watcher *zkconn.Watcher) error {
+// It returns the number of processes in the pictures that it replaced.
+func (o *Observer) round(ctx context.Context, watcher *zkconn.Watcher) (copied int, err error) {
 	paths, everything := watcher.Take()
 	if everything {
 		o.markStale()
 	}
 	session, err := o.conn.Session(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	fired := map[model.AppID][]string{}
 	for _, node := range paths {
@@ -158,14 +161,15 @@ func (o *Observer) round(ctx context.Context, watcher *zkconn.Watcher) error {
 		reader := statusReader{session, watcher, wire.App(o.layout.Root, string(app))}
 		presence, err := reader.update(ctx, old, fired[app])
 		if err != nil {
-			return err
+			return 0, err
 		}
 		o.mu.Lock()
 		o.presence[app] = presence
 		o.mu.Unlock()
 		o.changed.Publish(string(app))
+		copied += len(presence.Processes)
 	}
-	return nil
+	return copied, nil
 }
 
 type statusReader struct {
@@ -180,7 +184,7 @@ func (r statusReader) update(ctx context.Context, old Presence, fired []string) 
 	if old.Since.IsZero() {
 		next.Since, fired = now, []string{r.app.Servers(), r.app.Exits()}
 	} else {
-		maps.Copy(next.Processes, old.Processes)
+		next.Processes = maps.Clone(old.Processes)
 	}
 	unread, err := r.unread(ctx, next.Processes, fired)
 	if err != nil {

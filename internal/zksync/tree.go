@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path"
 	"slices"
 	"sync"
 
@@ -26,6 +25,9 @@ type Tree struct {
 	manifest wire.Manifest
 	keys     []string
 	scanned  bool
+	mirrors  map[string]Payload
+	// unpatrolled has the nodes that Patrol has yet to visit on this round.
+	unpatrolled []string
 }
 
 // node is what is known of a node. A stat that matches it shows that nobody has touched the node.
@@ -35,16 +37,14 @@ type node struct {
 	aversion int32
 }
 
+func (n node) matches(stat zkconn.Stat) bool {
+	return n.mzxid != 0 && n.mzxid == stat.Mzxid && n.aversion == stat.Aversion
+}
+
 // NewTree returns a Tree whose writes are fenced by fence.
 func NewTree(layout Layout, app model.AppID, fence *zkconn.Fence) *Tree {
 	return &Tree{layout: layout, app: app, paths: wire.App(layout.Root, string(app)), fence: fence}
 }
-
-// Size is the number of nodes in the subtree.
-func (t *Tree) Size() int { return len(t.known) }
-
-// Distrust makes the next Publish look at every node again, to find and undo edits made by hand.
-func (t *Tree) Distrust() { t.scanned = false }
 
 // Publish writes what differs from wanted, and then marks its revision as published.
 func (t *Tree) Publish(ctx context.Context, wanted Wanted) error {
@@ -64,8 +64,19 @@ func (t *Tree) Publish(ctx context.Context, wanted Wanted) error {
 	if err := t.write(ctx, session, wanted); err != nil {
 		return err
 	}
+	t.mirrors = wanted.Mirrors
+	mirrorErr := t.writeMirrors(ctx, session)
+	if mark := t.markWrite(wanted.Revision); !wanted.Deleted && t.known[mark.path].hash != mark.payload.Hash {
+		if err := t.commit(ctx, step{mark}, nil); err != nil {
+			return err
+		}
+	}
 	t.scanned = true
-	return nil
+	return mirrorErr
+}
+
+func (t *Tree) holdsClientNodes(node string) bool {
+	return node == t.paths.Servers() || node == t.paths.Exits()
 }
 
 // aclOf returns the ACL that a node of the subtree should have.
@@ -90,7 +101,7 @@ func (t *Tree) scan(ctx context.Context, session *zkconn.Session, deleting bool)
 	for level := []string{string(t.paths), t.layout.publishedMark(t.app)}; len(level) > 0; {
 		var below []string
 		if err := pipeline(level, func(_ int, path string) error {
-			clients := path == t.paths.Servers() || path == t.paths.Exits()
+			clients := t.holdsClientNodes(path)
 			seen, children, err := t.inspect(ctx, session, path, !clients || deleting)
 			if err != nil {
 				return ignore(err, zkconn.ErrNoNode)
@@ -123,8 +134,7 @@ func (t *Tree) inspect(ctx context.Context, session *zkconn.Session, path string
 	if err != nil || !exists {
 		return seen, nil, cmp.Or(err, zkconn.ErrNoNode)
 	}
-	seen, known := t.known[path]
-	if !known || seen.aversion != stat.Aversion || seen.mzxid != stat.Mzxid {
+	if seen = t.known[path]; !seen.matches(stat) {
 		acl, _, err := session.GetACL(ctx, path)
 		// ZooKeeper has no ACL change within a transaction, so the ACL's version stands in for the fence.
 		if err == nil && !sameACL(acl, t.aclOf(path)) {
@@ -160,28 +170,4 @@ func (t *Tree) RemoveClientNodes(ctx context.Context, statuses, exits []string) 
 		_, err := t.fence.Multi(ctx, zkconn.DeleteOp(path, zkconn.AnyVersion))
 		return ignore(err, zkconn.ErrNoNode, zkconn.ErrNotEmpty)
 	})
-}
-
-// mirror sets a node outside the root in place. A node that was there before keeps its ACL.
-func (t *Tree) mirror(ctx context.Context, session *zkconn.Session, node string, payload Payload) error {
-	old, _, err := session.Get(ctx, node)
-	exists := err == nil
-	if err = ignore(err, zkconn.ErrNoNode); err != nil || exists && model.Hash(old) == payload.Hash {
-		return err
-	}
-	data, err := payload.Bytes()
-	if err != nil {
-		return err
-	}
-	op := zkconn.SetOp(node, data, zkconn.AnyVersion)
-	if !exists {
-		op = zkconn.CreateOp(node, data, zkconn.Persistent, t.layout.shared(zkconn.PermRead, nil))
-		if parent := path.Dir(node); parent != "/" {
-			if err := session.EnsurePath(ctx, parent, t.layout.shared(zkconn.PermRead|zkconn.PermCreate, nil)); err != nil {
-				return err
-			}
-		}
-	}
-	_, err = t.fence.Multi(ctx, op)
-	return err
 }
