@@ -50,6 +50,6 @@ func resetPasswordCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar((*string)(&data), "data", "data", "the center's data `DIR`")
+	registerData(cmd.Flags(), &data)
 	return cmd
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -67,7 +66,7 @@ func auditVerifyCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar((*string)(&data), "data", "data", "the center's data `DIR`")
+	registerData(cmd.Flags(), &data)
 	cmd.Flags().StringVar(&keyFile, "key-file", "", "the `FILE` with the cluster key, which checks the seals (for a database, default cluster.key in --data)")
 	cmd.Flags().StringVar(&expect, "expect", "", "a record that must be there, as `ID:HASH` from an earlier run")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -101,13 +100,6 @@ func verifyAudit(ctx context.Context, data server.DataDir, files []string, keyFi
 	}
 	defer file.Close()
 	return audit.VerifyExport(file, anchors)
-}
-
-func checkDatabase(data server.DataDir) error {
-	if _, err := os.Stat(data.Database()); err != nil {
-		return fmt.Errorf("%w; name the center's data folder with --data", err)
-	}
-	return nil
 }
 
 func printVerdict(out terminal.Printer, verdict audit.Verdict) {

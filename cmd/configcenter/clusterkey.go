@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,7 +46,7 @@ func clusterKeyCommand() *cobra.Command {
 func keyFileCommand(cmd *cobra.Command, run func(ctx context.Context, data server.DataDir, keyFile string) (string, error)) *cobra.Command {
 	var data server.DataDir
 	var keyFile string
-	cmd.Flags().StringVar((*string)(&data), "data", "data", "the center's data `DIR`")
+	registerData(cmd.Flags(), &data)
 	cmd.Flags().StringVar(&keyFile, "key-file", "", "the `FILE` with the cluster key (default cluster.key in --data)")
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -62,8 +61,8 @@ func keyFileCommand(cmd *cobra.Command, run func(ctx context.Context, data serve
 
 // pruneKeys asks the database which key is in use, so that no key that it needs can be dropped.
 func pruneKeys(ctx context.Context, data server.DataDir, keyFile string) (string, error) {
-	if _, err := os.Stat(data.Database()); err != nil {
-		return "", fmt.Errorf("%w; name the center's folder with --data", err)
+	if err := checkDatabase(data); err != nil {
+		return "", err
 	}
 	database, err := store.Open(ctx, data.Database())
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/procgroup"
 )
 
 // childCommand is the user's command, which runs while something is held.
@@ -33,7 +34,8 @@ func (c *childCommand) run(ctx context.Context, stdin io.Reader, variables ...st
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, c.parent.OutOrStdout(), c.parent.ErrOrStderr()
 	cmd.Env, cmd.WaitDelay = append(os.Environ(), variables...), c.grace
-	killRest := confineChild(cmd)
+	killRest := procgroup.Confine(cmd)
+	procgroup.DieWithParent(cmd) // or it would run on without its hold
 	if err := cmd.Start(); err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -47,7 +49,7 @@ func (c *childCommand) run(ctx context.Context, stdin io.Reader, variables ...st
 	if cause := context.Cause(ctx); errors.Is(cause, coord.ErrLost) {
 		return cause
 	}
-	if code := exitCodeOf(cmd.ProcessState); code != 0 {
+	if code := procgroup.ExitCode(cmd.ProcessState); code != 0 {
 		return exitError{code: code}
 	}
 	return nil

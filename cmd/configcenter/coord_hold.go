@@ -74,7 +74,7 @@ func leadCommand() *cobra.Command {
 
 	return recipeCommand(cmd, func(cmd *cobra.Command, conn *coord.Conn, args []string) error {
 		if candidate.StandbyWait == 0 {
-			candidate.StandbyWait = time.Nanosecond // zero would mean the default
+			candidate.StandbyWait = -1 // zero would mean the default
 		}
 		standing, withdraw := context.WithCancelCause(cmd.Context())
 		defer withdraw(nil)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cfgnode/configcenter/internal/procgroup"
 )
 
 const (
@@ -50,6 +52,7 @@ func (r *runner) run(ctx context.Context, command string, timeout time.Duration,
 	})
 
 	cmd := shell(ctx, command)
+	killRest := procgroup.Confine(cmd)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = writer, writer, killGrace
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), isAppKey), variables...)
 	err = cmd.Start()
@@ -58,7 +61,7 @@ func (r *runner) run(ctx context.Context, command string, timeout time.Duration,
 		return "", cmp.Or(context.Cause(ctx), passing(err))
 	}
 	if err = cmd.Wait(); err != nil && ctx.Err() != nil {
-		killGroup(cmd.Process)
+		killRest()
 		err = context.Cause(ctx)
 	}
 	select {

@@ -11,16 +11,8 @@ import (
 	"syscall"
 )
 
-// shell returns command in a process group of its own, which gets SIGTERM when ctx ends.
 func shell(ctx context.Context, command string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	return cmd
-}
-
-func killGroup(leader *os.Process) {
-	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL) // the group is usually gone already
+	return exec.CommandContext(ctx, "/bin/sh", "-c", command)
 }
 
 func ownerOf(info fs.FileInfo) (uid, gid int) {
