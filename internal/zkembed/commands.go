@@ -18,19 +18,29 @@ func (s *state) answerCommand(command string) string {
 	case "envi":
 		return "Environment:\nzookeeper.version=" + version + "\n"
 	case "srvr":
-		return fmt.Sprintf("Zookeeper version: %s\nZxid: %#x\nMode: standalone\nNode count: %d\n", version, s.tree.zxid, len(s.tree.nodes))
+		return fmt.Sprintf("Zookeeper version: %s\nConnections: %d\nZxid: %#x\nMode: standalone\nNode count: %d\n",
+			version, s.connections(), s.tree.zxid, len(s.tree.nodes))
 	case "mntr":
 		return s.metrics()
 	}
 	return "The embedded ZooKeeper answers ruok, isro, envi, srvr and mntr.\n"
 }
 
+// connections counts those that have a session.
+func (s *state) connections() (count int) {
+	for _, client := range s.sessions {
+		if client.conn != nil {
+			count++
+		}
+	}
+	return count
+}
+
 func (s *state) metrics() string {
-	var connections, watches, ephemerals int
+	var watches, ephemerals int
 	for id, client := range s.sessions {
 		ephemerals += len(s.tree.ephemerals[id])
 		if client.conn != nil {
-			connections++
 			watches += len(client.conn.watches)
 		}
 	}
@@ -43,5 +53,5 @@ zk_ephemerals_count	%d
 zk_watch_count	%d
 zk_commits	%d
 zk_failed_commits	%d
-`, version, connections, len(s.sessions), len(s.tree.nodes), ephemerals, watches, s.commits, s.failedCommits)
+`, version, s.connections(), len(s.sessions), len(s.tree.nodes), ephemerals, watches, s.commits, s.failedCommits)
 }
