@@ -20,6 +20,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/wire"
@@ -87,6 +88,8 @@ type Client struct {
 	log      *slog.Logger
 	cache    *cache
 	reporter *reporter
+	// fleetSize is about how many servers the app has.
+	fleetSize atomic.Int64
 
 	life      context.Context
 	end       context.CancelFunc

@@ -33,7 +33,7 @@ func (c *Client) loadIdentity() error {
 func (c *Client) followID() {
 	watcher := c.conn.NewWatcher()
 	defer watcher.Close()
-	pacer := c.newPacer("cannot learn this server's id")
+	pacer := c.newPacer(c.log, "cannot learn this server's id")
 	for {
 		err := c.readID(watcher)
 		select {

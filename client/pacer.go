@@ -14,6 +14,10 @@ import (
 const (
 	firstRetry = 100 * time.Millisecond
 	lastRetry  = 10 * time.Second
+	// recheckPerServer makes a large fleet recheck less often, so that ZooKeeper's idle load has a bound.
+	recheckPerServer = 50 * time.Millisecond
+	// maxFleet bounds what a manifest can make a client wait.
+	maxFleet = 20_000
 )
 
 // signal means "look again". Its one slot merges notifications.
@@ -30,35 +34,41 @@ func (s signal) notify() {
 
 // pacer tells a loop how long to rest when nothing wakes it, and logs each new trouble once.
 type pacer struct {
+	client  *Client
 	log     *slog.Logger
 	message string
-	recheck time.Duration
 
 	retry  time.Duration
 	logged string
 }
 
-func (c *Client) newPacer(message string) *pacer {
-	return &pacer{log: c.log, message: message, recheck: c.config.recheck}
+func (c *Client) newPacer(log *slog.Logger, message string) *pacer {
+	return &pacer{client: c, log: log, message: message}
 }
 
 // rest returns the pause after a pass that ended with err.
 func (p *pacer) rest(err error) time.Duration {
+	recheck := p.client.config.recheck
 	if err == nil {
 		p.retry, p.logged = 0, ""
-		return jitter(p.recheck)
+		return jitter(max(recheck, p.client.timesFleet(recheckPerServer)))
 	}
 	connection := zkconn.Interrupted(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 	if !connection && err.Error() != p.logged { // the connection logs its own troubles
 		p.logged = err.Error()
 		p.log.Warn(p.message, "reason", err)
 	}
-	p.retry = min(max(2*p.retry, firstRetry), lastRetry, p.recheck)
+	p.retry = min(max(2*p.retry, firstRetry), lastRetry, recheck)
 	return jitter(p.retry)
 }
 
 // jitter keeps a fleet that started together from polling together.
-func jitter(pause time.Duration) time.Duration { return pause - rand.N(pause/4+1) }
+func jitter(pause time.Duration) time.Duration { return pause - rand.N(pause/2+1) }
+
+// timesFleet multiplies a pause by the number of the app's servers.
+func (c *Client) timesFleet(perServer time.Duration) time.Duration {
+	return perServer * time.Duration(max(0, min(c.fleetSize.Load(), maxFleet)))
+}
 
 // explain words ZooKeeper's refusal for whoever runs this server.
 func (c *Client) explain(err error) error {

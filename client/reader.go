@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -17,6 +16,7 @@ import (
 var (
 	errNoApp      = errors.New("the app does not exist in ZooKeeper yet")
 	errNoManifest = errors.New("cfg_node does not hold a center's manifest")
+	errOvertaken  = errors.New("a node changed while the others were read")
 )
 
 // offer is what the live release holds for one subscription on this server.
@@ -46,9 +46,9 @@ type survey struct {
 	versions map[string]version // of the nodes that exist, by path
 }
 
-// reader finds consistent offers. When two surveys in a row agree, there was a moment between
-// them at which the nodes were all like that. This ignores the manifest's generation,
-// so it makes progress however fast other servers join.
+// reader finds consistent offers. It watches every node that it reads, and ZooKeeper sends a watch's
+// event before any reply that shows a later state. So while no watch has fired, all that it has read
+// is of one moment. This ignores the manifest's generation, and makes progress however fast other servers join.
 type reader struct {
 	app     wire.AppPath
 	names   []string // empty for all files
@@ -58,65 +58,59 @@ type reader struct {
 	last     survey
 	held     map[string]content // by path, so that unchanged files are not fetched again
 	parts    map[string][]byte  // of the last offer, by hash
-	// watched is set while last is a consistent view, with a watch on all that could change it.
+	// watched is set while all that could change last has a watch, or one that has fired.
 	watched bool
 	// watchManifest is set only while the manifest and the nodes disagree,
 	// because every server that joins changes the manifest.
 	watchManifest bool
 }
 
-// read returns the current offer and leaves watches on all that could change it.
-// changed names the nodes whose content is likely to be needed.
+// read returns the current offer, or errOvertaken, and leaves watches on all that could change it.
+// changed names the nodes whose watches have fired.
 func (r *reader) read(ctx context.Context, session *zkconn.Session, serverID string, changed []string) (offer, error) {
 	if serverID != r.serverID {
 		r.serverID, r.last, r.watched = serverID, survey{}, false
 	}
-	if r.followEdit(ctx, session, changed) {
-		return r.offer(ctx, session)
-	}
-	r.watched = false
-	for fetch := changed; ; {
-		names := r.wanted()
-		previous := r.last
-		current, err := r.survey(ctx, session, names, fetch)
-		if err == nil {
-			r.last = current
-			fetch = r.unfetched()
-			if len(fetch) > 0 || !slices.Equal(names, r.wanted()) || !r.agreesWith(previous) && !r.isOneNode() {
-				continue
-			}
+	// An ordinary edit costs one read for each node that it changed.
+	for edit := r.watched && len(changed) > 0 && !slices.Contains(changed, r.app.Config()); ; edit = false {
+		var err error
+		if edit {
+			err = r.readNodes(ctx, session, r.last.versions, changed, nil)
+		} else {
+			err = r.surveyAll(ctx, session)
 		}
-		watched := r.watchManifest
+		for paths := r.unfetched(); err == nil && len(paths) > 0; paths = r.unfetched() {
+			err = r.readNodes(ctx, session, r.last.versions, paths, nil)
+		}
+		if err == nil && r.watcher.Fired() {
+			r.watched = edit
+			return offer{}, errOvertaken
+		}
+		watchedManifest := r.watchManifest
 		r.watchManifest = err != nil || !r.manifestMatchesNodes()
+		r.watched = !r.watchManifest
 		switch {
-		case !watched && r.watchManifest && (err == nil || errors.Is(err, errNoApp) || errors.Is(err, errNoManifest)):
+		case !watchedManifest && r.watchManifest && (err == nil || errors.Is(err, errNoApp) || errors.Is(err, errNoManifest)):
 			continue
 		case err != nil:
 			return offer{}, err
 		}
-		r.watched = !r.watchManifest
 		return r.offer(ctx, session)
 	}
 }
 
-// followEdit is the short way for an ordinary edit: it reads only the nodes that changed, and reports
-// whether that gave a consistent view. ZooKeeper sends a watch's event before any reply that shows
-// a later state, so if no other watch has fired by then, all else is as it was.
-func (r *reader) followEdit(ctx context.Context, session *zkconn.Session, changed []string) bool {
-	if !r.watched || len(changed) == 0 {
-		return false
-	}
-	for _, path := range changed {
-		if _, held := r.held[path]; !held {
-			return false
+// surveyAll surveys the files that are wanted, which the survey itself may be the first to name.
+func (r *reader) surveyAll(ctx context.Context, session *zkconn.Session) error {
+	for {
+		names := r.wanted()
+		current, err := r.survey(ctx, session, names)
+		if err != nil {
+			return err
 		}
-		node, err := r.readNode(ctx, session, path, true)
-		if err != nil || node.version == (version{}) {
-			return false
+		if r.last = current; slices.Equal(names, r.wanted()) {
+			return nil
 		}
-		r.held[path], r.last.versions[path] = node, node.version
 	}
-	return !r.watcher.Fired() && len(r.unfetched()) == 0
 }
 
 // fleetSize is about how many servers the app has.
@@ -161,29 +155,19 @@ func (r *reader) unfetched() (paths []string) {
 	for _, name := range r.wanted() {
 		for _, path := range r.paths(name) {
 			version, exists := r.last.versions[path]
-			if held := r.held[path]; exists && held.version == version {
-				needed[path] = held
-			} else if exists {
-				paths = append(paths, path)
+			if !exists {
+				continue
 			}
-			if exists && !inherits(r.held[path].data) {
+			held := r.held[path]
+			if held.version != version {
+				paths = append(paths, path)
+			} else if needed[path] = held; !inherits(held.data) {
 				break
 			}
 		}
 	}
 	r.held = needed
 	return paths
-}
-
-func (r *reader) agreesWith(previous survey) bool {
-	return maps.Equal(r.last.versions, previous.versions) &&
-		r.last.manifest.Released == previous.manifest.Released &&
-		slices.Equal(r.last.manifest.Files, previous.manifest.Files)
-}
-
-// isOneNode reports whether the whole offer came from one read, which needs no second survey.
-func (r *reader) isOneNode() bool {
-	return len(r.names) == 1 && len(r.held) == 1 && r.listed(r.names[0]) && r.source(r.names[0]) == r.paths(r.names[0])[0]
 }
 
 func (r *reader) manifestMatchesNodes() bool {
@@ -196,45 +180,61 @@ func (r *reader) manifestMatchesNodes() bool {
 	return manifest.Released && (len(r.names) > 0 || len(r.last.children) == len(manifest.Files))
 }
 
-// survey sends all its requests at once, so it takes one round trip.
-func (r *reader) survey(ctx context.Context, session *zkconn.Session, names, fetch []string) (survey, error) {
-	var (
-		requests                 sync.WaitGroup
-		mu                       sync.Mutex
-		manifestErr, childrenErr error
-		nodeErr                  error
-	)
-	result := survey{versions: map[string]version{}}
-	if r.held == nil {
-		r.held = map[string]content{}
-	}
+// survey sends all its requests at once, so it takes one round trip. Of a file's node that it has
+// not seen before it asks for the content too, since most servers need that.
+func (r *reader) survey(ctx context.Context, session *zkconn.Session, names []string) (survey, error) {
+	var fetch, stat []string
 	for _, name := range names {
 		for _, path := range r.paths(name) {
-			requests.Go(func() {
-				withData := slices.Contains(fetch, path)
-				node, err := r.readNode(ctx, session, path, withData)
-				mu.Lock()
-				defer mu.Unlock()
-				nodeErr = cmp.Or(nodeErr, err)
-				if node.version != (version{}) {
-					result.versions[path] = node.version
-				}
-				if withData && node.version != (version{}) {
-					r.held[path] = node
-				}
-			})
+			if _, seen := r.last.versions[path]; !seen && path == r.app.File(name) {
+				fetch = append(fetch, path)
+			} else {
+				stat = append(stat, path)
+			}
 		}
 	}
+	var (
+		requests                 sync.WaitGroup
+		manifestErr, childrenErr error
+		manifestWatcher          *zkconn.Watcher
+	)
+	result := survey{versions: map[string]version{}}
 	if len(r.names) == 0 {
 		requests.Go(func() { result.children, _, childrenErr = session.ChildrenW(ctx, r.app.Config(), r.watcher) })
 	}
-	var watcher *zkconn.Watcher
 	if r.watchManifest {
-		watcher = r.watcher
+		manifestWatcher = r.watcher
 	}
-	result.manifest, manifestErr = readManifest(ctx, session, r.app, watcher)
+	requests.Go(func() { result.manifest, manifestErr = readManifest(ctx, session, r.app, manifestWatcher) })
+	nodeErr := r.readNodes(ctx, session, result.versions, fetch, stat)
 	requests.Wait()
 	return result, cmp.Or(manifestErr, childrenErr, nodeErr)
+}
+
+// readNodes watches nodes and enters their versions, all at once. It also holds the content of those in fetch.
+func (r *reader) readNodes(ctx context.Context, session *zkconn.Session, versions map[string]version, fetch, stat []string) error {
+	paths := slices.Concat(fetch, stat)
+	nodes, errs := make([]content, len(paths)), make([]error, len(paths))
+	var requests sync.WaitGroup
+	for i, path := range paths {
+		if request := func() { nodes[i], errs[i] = r.readNode(ctx, session, path, i < len(fetch)) }; i < len(paths)-1 {
+			requests.Go(request)
+		} else {
+			request()
+		}
+	}
+	requests.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	for i, path := range paths {
+		if nodes[i].version == (version{}) {
+			delete(versions, path)
+		} else if versions[path] = nodes[i].version; i < len(fetch) {
+			r.held[path] = nodes[i]
+		}
+	}
+	return nil
 }
 
 func (r *reader) readNode(ctx context.Context, session *zkconn.Session, path string, withData bool) (content, error) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	mathrand "math/rand/v2"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/zkconn"
@@ -18,8 +17,7 @@ const (
 	reportSpacing = 100 * time.Millisecond
 	// spreadPerServer sizes the window over which a fleet sends such reports. Sent at once, they
 	// would compete in ZooKeeper with the reads of the servers that still wait for the release.
-	spreadPerServer  = 250 * time.Microsecond
-	maxSpreadServers = 20_000
+	spreadPerServer = 250 * time.Microsecond
 )
 
 // reporter keeps this process's status node in being and up to date.
@@ -28,9 +26,9 @@ type reporter struct {
 	instance  string
 	identity  string // of this process's own credential
 	soon, now signal
-	fleetSize atomic.Int64
 
 	// Used by one goroutine at a time.
+	sent    bool   // a create has been sent, so the node may exist
 	owned   bool   // the node is known to be this session's, and is watched
 	center  string // the identity that the node's ACL lets read
 	written []byte
@@ -44,7 +42,7 @@ func (r *reporter) run() {
 	c := r.client
 	watcher := c.conn.NewWatcher()
 	defer watcher.Close()
-	pacer := c.newPacer("cannot register this server")
+	pacer := c.newPacer(c.log, "cannot register this server")
 	recheck := time.NewTimer(c.config.recheck)
 	defer recheck.Stop()
 	for {
@@ -64,7 +62,7 @@ func (r *reporter) run() {
 			r.owned = false
 		case <-r.now:
 		case <-r.soon:
-			window := spreadPerServer * time.Duration(min(r.fleetSize.Load(), maxSpreadServers))
+			window := c.timesFleet(spreadPerServer)
 			select {
 			case <-time.After(max(reportSpacing-time.Since(reported), window+mathrand.N(window+1))):
 			case <-r.now:
@@ -99,8 +97,11 @@ func (r *reporter) report(ctx context.Context, watcher *zkconn.Watcher) error {
 // An earlier session's node is waited out, as clients may not delete.
 func (r *reporter) claim(ctx context.Context, session *zkconn.Session, watcher *zkconn.Watcher) (bool, error) {
 	path := r.client.app.Status(r.instance)
-	// A watch on the children fires when the node goes, but not for this process's own writes.
-	_, stat, err := session.ChildrenW(ctx, path, watcher)
+	stat, err := zkconn.Stat{}, zkconn.ErrNoNode
+	if r.sent {
+		// A watch on the children fires when the node goes, but not for this process's own writes.
+		_, stat, err = session.ChildrenW(ctx, path, watcher)
+	}
 	if errors.Is(err, zkconn.ErrNoNode) {
 		if err := r.create(ctx, session, watcher); err != nil {
 			return false, err
@@ -130,12 +131,13 @@ func (r *reporter) create(ctx context.Context, session *zkconn.Session, watcher 
 	if err != nil {
 		return err
 	}
+	c.fleetSize.CompareAndSwap(0, int64(manifest.Servers))
 	c.findIP(ctx)
 	data, err := c.encodeReport()
 	if err != nil {
 		return err
 	}
-	r.written, r.center = data, manifest.Center
+	r.sent, r.written, r.center = true, data, manifest.Center
 	_, err = session.Create(ctx, c.app.Status(r.instance), data, zkconn.Ephemeral, r.acl(manifest.Center))
 	if err != nil {
 		r.written = nil

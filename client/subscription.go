@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -124,8 +125,8 @@ func (s *subscription) run(ctx context.Context) {
 	defer s.update(func(v *verdict) { v.stale = true })
 	watcher := s.client.conn.NewWatcher()
 	defer watcher.Close()
-	s.reader = reader{app: s.client.app, names: s.names, watcher: watcher}
-	pacer := &pacer{log: s.log, message: "waiting for configuration", recheck: s.client.config.recheck}
+	s.reader = reader{app: s.client.app, names: s.names, watcher: watcher, held: map[string]content{}}
+	pacer := s.client.newPacer(s.log, "waiting for configuration")
 	cacheDue := time.Now().Add(s.client.config.CacheAfter)
 	for {
 		pause := pacer.rest(s.pass(ctx, cacheDue))
@@ -164,6 +165,9 @@ func (s *subscription) pass(ctx context.Context, cacheDue time.Time) error {
 		defer cancel()
 	}
 	offer, err := s.read(readCtx)
+	for errors.Is(err, errOvertaken) {
+		offer, err = s.read(readCtx)
+	}
 	if err = s.client.explain(err); err != nil {
 		s.holdUntil = time.Time{}
 		if readCtx.Err() == nil {
@@ -197,10 +201,10 @@ func (s *subscription) read(ctx context.Context) (offer, error) {
 	if zkconn.Interrupted(err) {
 		s.synced = false
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errOvertaken) {
 		s.reader.watched = false
 	}
-	s.client.reporter.fleetSize.Store(int64(s.reader.fleetSize()))
+	s.client.fleetSize.Store(int64(s.reader.fleetSize()))
 	return result, err
 }
 

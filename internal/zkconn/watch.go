@@ -53,14 +53,18 @@ func (c *Conn) NewWatcher() *Watcher {
 // Wake receives when there is something to read again. Its one slot merges wake-ups.
 func (w *Watcher) Wake() <-chan struct{} { return w.signal }
 
-// Take returns and forgets the paths whose watches have fired. If everything is true the
-// connection changed, and every node of interest must be read and watched anew.
+// Take returns and forgets the paths whose watches have fired, and their wake-up. If everything
+// is true the connection changed, and every node of interest must be read and watched anew.
 func (w *Watcher) Take() (paths []string, everything bool) {
 	w.table.mu.Lock()
 	defer w.table.mu.Unlock()
 	paths, everything = slices.Collect(maps.Keys(w.fired)), w.everything
 	clear(w.fired)
 	w.everything = false
+	select {
+	case <-w.signal:
+	default:
+	}
 	return paths, everything
 }
 
