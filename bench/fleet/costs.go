@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"text/template"
@@ -15,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// bytesSection counts all that the center sends to ZooKeeper while one shared line is saved,
+// bytesSection counts the requests that the center sends to ZooKeeper, reads aside, while one shared line is saved,
 // planned and released. No client runs, so there are no status reports.
 func bytesSection(ctx context.Context) error {
 	return inLab(func(l *lab) error {
@@ -50,22 +53,18 @@ func bytesSection(ctx context.Context) error {
 			edit, file := int(sent.Load()), len(newDocument(r.KB).rendered(version, 0))
 			lines = append(lines, []string{r.String(), thousands(edit), fmt.Sprintf("%.2f", float64(edit)/float64(file))})
 		}
-		printTable("Bytes sent to ZooKeeper for an edit of one shared line", []string{"", "Bytes", "× the file"}, lines)
+		printTable("Bytes written to ZooKeeper for an edit of one shared line", []string{"", "Bytes", "× the file"}, lines)
 		return nil
 	})
 }
 
-// startCountingProxy returns an address that leads to target, and adds to sent what goes that way.
+// startCountingProxy returns an address that leads to target, and adds to sent the size of each request that is not a read.
 func startCountingProxy(l *lab, target string, sent *atomic.Int64) (string, error) {
 	listener, err := net.Listen("tcp", local(0))
 	if err != nil {
 		return "", err
 	}
 	var tasks sync.WaitGroup
-	pump := func(to net.Conn, from io.Reader) {
-		_, _ = io.Copy(to, from) // until either side closes
-		_ = to.Close()
-	}
 	tasks.Go(func() {
 		for {
 			near, err := listener.Accept()
@@ -77,8 +76,14 @@ func startCountingProxy(l *lab, target string, sent *atomic.Int64) (string, erro
 				_ = near.Close()
 				continue
 			}
-			tasks.Go(func() { pump(far, io.TeeReader(near, counter{sent})) })
-			tasks.Go(func() { pump(near, far) })
+			tasks.Go(func() {
+				countWrites(io.TeeReader(near, far), sent)
+				_ = far.Close()
+			})
+			tasks.Go(func() {
+				_, _ = io.Copy(near, far) // until either side closes
+				_ = near.Close()
+			})
 		}
 	})
 	l.onClose(func() {
@@ -88,11 +93,18 @@ func startCountingProxy(l *lab, target string, sent *atomic.Int64) (string, erro
 	return listener.Addr().String(), nil
 }
 
-type counter struct{ *atomic.Int64 }
+// readOpcodes are exists, getData, getACL, sync, ping and getChildren2.
+var readOpcodes = []uint32{3, 4, 6, 9, 11, 12}
 
-func (c counter) Write(data []byte) (int, error) {
-	c.Add(int64(len(data)))
-	return len(data), nil
+// countWrites reads a client's frames until they end.
+func countWrites(frames io.Reader, sent *atomic.Int64) {
+	var head struct{ Length, Xid, Opcode uint32 }
+	for binary.Read(frames, binary.BigEndian, &head) == nil {
+		rest, _ := io.CopyN(io.Discard, frames, int64(head.Length)-8) // an error also ends the next read
+		if !slices.Contains(readOpcodes, head.Opcode) {
+			sent.Add(12 + rest)
+		}
+	}
 }
 
 // planSection gives each round a new app and a new text, so that nothing is remembered.
@@ -112,7 +124,8 @@ func planSection(ctx context.Context) error {
 				return err
 			}
 			l.awaitQuiet()
-			if err := measured.time("center", "plan", func() error { _, err := a.plan(ctx); return err }); err != nil {
+			profiled := profileCenter(a, fmt.Sprintf("plan-%d", version+1))
+			if err := errors.Join(measured.time("center", "plan", func() error { _, err := a.plan(ctx); return err }), profiled()); err != nil {
 				return err
 			}
 			l.awaitQuiet()

@@ -27,7 +27,7 @@ func joinSection(ctx context.Context) error {
 		for round := range cmp.Or(*rounds, 3) {
 			for _, name := range names {
 				if s := running[name]; s != nil {
-					took, err := join(ctx, l, s, profilePath(fmt.Sprintf("%s-join-%d", name, round+1)))
+					took, err := join(ctx, l, s, fmt.Sprintf("%s-join-%d", name, round+1))
 					if err != nil {
 						return fmt.Errorf("%s: %w", name, err)
 					}
@@ -45,7 +45,7 @@ func joinSection(ctx context.Context) error {
 	})
 }
 
-func join(ctx context.Context, l *lab, s system, profile string) (ms float64, err error) {
+func join(ctx context.Context, l *lab, s system, name string) (ms float64, err error) {
 	if known, ok := s.(*app); ok {
 		if s, err = known.newApp(ctx, known.row); err != nil {
 			return 0, err
@@ -61,9 +61,10 @@ func join(ctx context.Context, l *lab, s system, profile string) (ms float64, er
 	}
 	defer f.stop(os.Kill)
 	l.awaitQuiet()
-	took, err := f.connect(spec.Servers, profile)
+	profiled := profileCenter(s, name)
+	took, err := f.connect(spec.Servers, profilePath(name))
 	if err != nil {
 		return 0, err
 	}
-	return milliseconds(took), f.tell(order{Do: "disconnect"})
+	return milliseconds(took), errors.Join(profiled(), f.tell(order{Do: "disconnect"}))
 }

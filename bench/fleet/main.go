@@ -9,7 +9,6 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -28,7 +27,7 @@ var sectionsByName = map[string]func(context.Context) error{
 }
 
 var (
-	binary     = flag.String("binary", "bin/configcenter", "the configcenter to measure")
+	program    = flag.String("binary", "bin/configcenter", "the configcenter to measure")
 	sections   = flag.StringSlice("sections", []string{"release", "bytes", "plan", "join", "history"}, "what to measure")
 	systems    = flag.StringSlice("systems", contenderNames(), "the systems in the release and join sections")
 	rowNames   = flag.StringSlice("rows", []string{"1000x4", "1000x64", "9000x4"}, "each SERVERSxKB; the sections after release take the first one's fleet")
@@ -36,7 +35,7 @@ var (
 	sideRounds = flag.Int("side-rounds", 1, "rounds of an unplanned release and of plain delivery")
 	delivery   = flag.String("delivery", "packed", "the apps' delivery")
 	records    = flag.Int("records", 100_000, "audit records in the short history; the long one has ten times as many")
-	profiles   = flag.String("profiles", "", "keep a CPU profile of the clients in each timed round in this `folder`")
+	profiles   = flag.String("profiles", "", "keep profiles of the clients and the center from each timed round in this `folder`")
 	limit      = flag.Duration("limit", 20*time.Minute, "give up after this long")
 
 	rows []row
@@ -89,7 +88,7 @@ func parseFlags() error {
 			return err
 		}
 	}
-	_, err := os.Stat(*binary)
+	_, err := os.Stat(*program)
 	return err
 }
 
@@ -109,11 +108,4 @@ func run() error {
 		log.Printf("%s took %v", name, time.Since(start).Round(time.Second))
 	}
 	return nil
-}
-
-func profilePath(name string) string {
-	if *profiles == "" {
-		return ""
-	}
-	return filepath.Join(*profiles, name+".pprof")
 }

@@ -24,12 +24,13 @@ type center struct {
 	*process
 	api                 *restclient.Client
 	dir, url, zookeeper string
+	profiles            string // where it serves them, if they are wanted
 	apps                int
 }
 
 // startCenter serves dir, or a new folder, on the ZooKeeper given, or else on the embedded one.
 func startCenter(ctx context.Context, l *lab, dir, zookeeper string) (*center, error) {
-	ports, err := freePorts(2)
+	ports, err := freePorts(3)
 	if err == nil && dir == "" {
 		dir, err = l.newDir("center")
 	}
@@ -41,7 +42,11 @@ func startCenter(ctx context.Context, l *lab, dir, zookeeper string) (*center, e
 	if zookeeper == "" {
 		where, c.zookeeper = "--zookeeper-listen", local(ports[1])
 	}
-	cmd := exec.CommandContext(ctx, *binary, "serve", "--data", dir, "--listen", local(ports[0]), where, c.zookeeper)
+	cmd := exec.CommandContext(ctx, *program, "serve", "--data", dir, "--listen", local(ports[0]), where, c.zookeeper)
+	if *profiles != "" {
+		c.profiles = local(ports[2])
+		cmd.Args = append(cmd.Args, "--profile-listen", c.profiles)
+	}
 	cmd.Env = append(os.Environ(), "CONFIGCENTER_ADMIN_TOKEN="+adminToken)
 	if c.process, err = l.start(cmd); err != nil {
 		return nil, err

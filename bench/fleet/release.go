@@ -139,8 +139,7 @@ func (m releases) turnPlain(ctx context.Context, l *lab, a *app) error {
 
 func (m releases) round(ctx context.Context, l *lab, r *runner, measure string) error {
 	r.version++
-	profile := profilePath(fmt.Sprintf("%s-%dx%d-%s-%d", r.name, m.Servers, m.KB, measure, r.version))
-	delivered, known, err := r.release(ctx, l, profile)
+	delivered, known, err := r.release(ctx, l, fmt.Sprintf("%s-%dx%d-%s-%d", r.name, m.Servers, m.KB, measure, r.version))
 	if err != nil {
 		return fmt.Errorf("%s, %s: %w", r.name, measure, err)
 	}
@@ -152,13 +151,14 @@ func (m releases) round(ctx context.Context, l *lab, r *runner, measure string) 
 }
 
 // release times one release until the last callback, and until the reports are in.
-func (r *runner) release(ctx context.Context, l *lab, profile string) (delivered, known time.Duration, err error) {
+func (r *runner) release(ctx context.Context, l *lab, name string) (delivered, known time.Duration, err error) {
 	release, err := r.prepare(ctx, r.version)
 	if err != nil {
 		return 0, 0, err
 	}
 	l.awaitQuiet()
-	if err := r.fleet.tell(order{Do: "expect", Version: r.version, Profile: profile}); err != nil {
+	profiled := profileCenter(r.system, name)
+	if err := r.fleet.tell(order{Do: "expect", Version: r.version, Profile: profilePath(name)}); err != nil {
 		return 0, 0, err
 	}
 	start := time.Now()
@@ -173,7 +173,7 @@ func (r *runner) release(ctx context.Context, l *lab, profile string) (delivered
 		return 0, 0, err
 	}
 	known = time.Since(start)
-	return last.Sub(start), known, r.fleet.tell(order{Do: "check"})
+	return last.Sub(start), known, errors.Join(r.fleet.tell(order{Do: "check"}), profiled())
 }
 
 func printReleases(all []releases) {
