@@ -19,7 +19,7 @@ func TestUsersTokensAndAuditFromTheCommandLine(t *testing.T) {
 	s.start(`printf '`+personPassword+`\r\n' | configcenter users set ana --grant 'Editor:prod/*' --ask-password`).ends(0, "created user ana")
 	newStranger(t, s.Center).signIn("ana", personPassword).is(http.StatusSeeOther)
 	s.run("users list", 0, "ana", "password", "editor:prod/*")
-	secret := strings.TrimSpace(s.run("tokens create ci --owner ana --grant viewer:prod/shop --expires 90d", 0).stdout.String())
+	secret := strings.TrimSpace(s.run("tokens create ci --owner ana --grant viewer:prod/shop --lifetime 90d", 0).stdout.String())
 	s.run("whoami --token "+secret, 0, "token:ana/ci, of ana: viewer:prod/shop")
 	s.run("audit export --format csv --token "+secret, 0, "app.create,prod/shop").never("hidden", "user.create")
 

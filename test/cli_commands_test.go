@@ -39,7 +39,7 @@ func TestCLIServersVariablesAndHotfixes(t *testing.T) {
 	s.run("hotfix prod/shop --var heap=16g --scope label:zone=b --wait", 0, "1 of 2 servers unchanged", "release 2 completed")
 	process.Await("a.txt", "192.0.2.9 16g 12345678901234567890")
 	s.run("servers show prod/shop 1", 0, "a.txt: current")
-	s.run("diff prod/shop 1 2 --for 1", 0, "+192.0.2.9 16g")
+	s.run("diff prod/shop 1 2 --server-id 1", 0, "+192.0.2.9 16g")
 	s.run("history prod/shop 2", 0, "hotfix", `variable heap (label:zone=b) added: "16g"`)
 	s.run("status", 0, "1 current, 1 offline", "unreleased edits")
 
@@ -52,17 +52,17 @@ func TestCLIMirrorsAndWebhooks(t *testing.T) {
 	s := newShell(t)
 	s.edit("v1")
 	s.run("apply config", 0)
-	s.run("mirror set prod/shop /cfg_node a.txt", 0)
-	s.run("mirror list prod/shop", 0, "/cfg_node  a.txt")
-	s.run("mirror remove prod/shop /cfg_node", 0)
-	s.run("mirror list prod/shop", 0).never("/cfg_node")
+	s.run("mirrors set prod/shop /cfg_node a.txt", 0)
+	s.run("mirrors list prod/shop", 0, "/cfg_node  a.txt")
+	s.run("mirrors delete prod/shop /cfg_node", 0)
+	s.run("mirrors list prod/shop", 0).never("/cfg_node")
 
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	defer receiver.Close()
 	s.run("webhooks set chat "+receiver.URL+" --topics failure,approval", 0, "whsec_")
 	s.run("webhooks list", 0, "failure approval").never("whsec_")
-	s.run("webhooks remove chat", 0)
-	s.run("webhooks remove chat", 1, "no webhook")
+	s.run("webhooks delete chat", 0)
+	s.run("webhooks delete chat", 1, "no webhook")
 }
 
 func TestCLIPrintsNoTerminalEscapes(t *testing.T) {

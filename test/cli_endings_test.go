@@ -70,7 +70,7 @@ func TestCLIApprovalsAndFreezes(t *testing.T) {
 	awaitRequests := func(count int) {
 		testenv.EventuallyEqual(t, "pending approvals", count, func() int { return s.app().PendingApprovals })
 	}
-	s.run("env set prod --require-approval", 0)
+	s.run("environments set prod --require-approval", 0)
 	s.edit("v2")
 	s.run("apply config", 7, "request 1: approval pending")
 	s.run("apply config --wait --timeout 200ms", 7, "request 2")
@@ -102,7 +102,7 @@ func TestCLIApprovalsAndFreezes(t *testing.T) {
 		s.run("apply config --emergency Fire", 1, "frozen", "Incident")
 		s.run("unfreeze "+target, 0)
 	}
-	s.run("env list", 0, "needs approval").never("frozen")
+	s.run("environments list", 0, "needs approval").never("frozen")
 	s.run("apply config --emergency Fire", 0, "release 4 accepted")
 	fleet[0].Await("a.txt", "v4")
 }

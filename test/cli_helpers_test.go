@@ -67,6 +67,12 @@ func (s *shell) run(args string, code int, texts ...string) *job {
 	return s.launch(args).ends(code, texts...)
 }
 
+// awaitPrinted runs configcenter until it prints text.
+func (s *shell) awaitPrinted(args, text string) {
+	s.t.Helper()
+	testenv.EventuallyEqual(s.t, args+" printing "+text, true, func() bool { return strings.Contains(s.run(args, 0).stdout.String(), text) })
+}
+
 func (j *job) ends(code int, texts ...string) *job {
 	j.t.Helper()
 	err := j.cmd.Wait()

@@ -75,8 +75,8 @@ func TestCLIPromotesOverridesAndLooksBack(t *testing.T) {
 	awaitTimeline("1 []")
 	calm := time.Now().Format(time.RFC3339Nano)
 
-	s.run("override set prod/shop level=trace --scope server:17", 1, "needs a reason")
-	s.run("override set prod/shop level=trace --scope server:17 --for 30m -m 'Slow checkouts'", 0, "until")
+	s.run("overrides set prod/shop level=trace --scope server:17", 1, `"reason" not set`)
+	s.run("overrides set prod/shop level=trace --scope server:17 --for 30m -m 'Slow checkouts'", 0, "until")
 	process.Await("a.txt", "trace 0")
 	s.run("status prod/shop", 0, "1 temporary override", "Slow checkouts")
 	awaitTimeline("1 [level]")
@@ -84,9 +84,9 @@ func TestCLIPromotesOverridesAndLooksBack(t *testing.T) {
 	s.run("timeline prod/shop 17 --at "+calm, 0, "running release 1").never("level")
 	ahead := time.Now().Add(2 * time.Minute).Format("15:04") // so it means yesterday
 	s.run("timeline prod/shop 17 --at "+ahead, 0, "no report")
-	s.run("override end prod/shop level --scope server:17", 0)
+	s.run("overrides end prod/shop level --scope server:17", 0)
 	process.Await("a.txt", "warn 0")
-	if listed := s.run("override list prod/shop --json", 0).stdout.String(); !strings.Contains(listed, `"overrides": []`) {
+	if listed := s.run("overrides list prod/shop --json", 0).stdout.String(); !strings.Contains(listed, `"overrides": []`) {
 		t.Errorf("the overrides are %s", listed)
 	}
 }

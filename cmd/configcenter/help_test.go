@@ -7,6 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
+func TestTheHelpGroupsEveryCommand(t *testing.T) {
+	for _, cmd := range rootCommand().Commands() {
+		if cmd.GroupID == "" && cmd.Name() != "version" {
+			t.Errorf("%s is in none of commandGroups", cmd.Name())
+		}
+	}
+}
+
 func TestEveryHelpTextHasAnExample(t *testing.T) {
 	for queue := []*cobra.Command{rootCommand()}; len(queue) > 0; queue = append(queue[1:], queue[0].Commands()...) {
 		if cmd := queue[0]; !strings.Contains(cmd.Example, cmd.CommandPath()) {

@@ -60,6 +60,8 @@ func rootCommand() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	groupCommands(root)
+	explainArguments(root)
 	return root
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	commands = append(commands, freezeCommand, unfreezeCommand, envCommand, mirrorCommand, webhooksCommand)
+	commands = append(commands, freezeCommand, unfreezeCommand, environmentsCommand, mirrorsCommand, webhooksCommand)
 }
 
 // freezePath is the route of the freeze of ENV/APP, or of a whole environment, written ENV or ENV/*.
@@ -32,7 +32,8 @@ func freezeCommand() *cobra.Command {
 	}, func(ctx context.Context, r *remote, args []string) error {
 		return r.change(ctx, http.MethodPut, freezePath(args[0]), body, "froze "+args[0])
 	})
-	cmd.Flags().StringVar(&body.Reason, "reason", "", "the `REASON`, which each refused release shows")
+	cmd.Flags().StringVarP(&body.Reason, "reason", "m", "", "the `REASON`, which each refused release shows; required")
+	_ = cmd.MarkFlagRequired("reason") // the flag exists
 	return cmd
 }
 
@@ -45,27 +46,27 @@ func unfreezeCommand() *cobra.Command {
 	})
 }
 
-func envCommand() *cobra.Command {
+func environmentsCommand() *cobra.Command {
 	list := remoteCommand(&cobra.Command{
-		Use: "list", Short: "List the environments and their rules", Args: cobra.NoArgs, Example: "  configcenter env list",
+		Use: "list", Short: "List the environments and their rules", Args: cobra.NoArgs, Example: "  configcenter environments list",
 	}, func(ctx context.Context, r *remote, _ []string) error {
 		return show(ctx, r, "/environments", func(list rest.EnvironmentList) { r.Environments(list.Environments) })
 	})
 	var required bool
 	set := remoteCommand(&cobra.Command{
 		Use: "set ENV", Short: "Change an environment's rules", Args: cobra.ExactArgs(1),
-		Example: "  configcenter env set prod --require-approval\n  configcenter env set staging --require-approval=false",
+		Example: "  configcenter environments set prod --require-approval\n  configcenter environments set staging --require-approval=false",
 	}, func(ctx context.Context, r *remote, args []string) error {
 		return r.change(ctx, http.MethodPut, restclient.Path("environments", args[0]), rest.EnvironmentSettings{RequireApproval: &required}, "changed "+args[0])
 	})
 	set.Flags().BoolVar(&required, "require-approval", false, "each release needs a second person")
 	set.MarkFlagsOneRequired("require-approval")
-	return parentCommand("env", "List environments and set their rules", list, set)
+	return parentCommand("environments", "List environments and set their rules", list, set)
 }
 
-func mirrorCommand() *cobra.Command {
+func mirrorsCommand() *cobra.Command {
 	list := appCommand(&cobra.Command{
-		Use: "list ENV/APP", Short: "List an app's mirrors", Args: cobra.ExactArgs(1), Example: "  configcenter mirror list prod/legacy",
+		Use: "list ENV/APP", Short: "List an app's mirrors", Args: cobra.ExactArgs(1), Example: "  configcenter mirrors list prod/legacy",
 	}, func(ctx context.Context, r *remote, app model.AppID, _ []string) error {
 		return show(ctx, r, restclient.Path(app, "mirrors"), func(list rest.MirrorList) {
 			terminal.Table(r.Printer, "PATH FILE", list.Mirrors, func(mirror model.Mirror) []any { return []any{mirror.Path, mirror.File} })
@@ -73,18 +74,18 @@ func mirrorCommand() *cobra.Command {
 	})
 	set := appCommand(&cobra.Command{
 		Use: "set ENV/APP PATH NAME", Short: "Keep the file NAME at a ZooKeeper path", Args: cobra.ExactArgs(3),
-		Example: "  configcenter mirror set prod/legacy /cfg_node app.properties",
+		Example: "  configcenter mirrors set prod/legacy /cfg_node app.properties",
 	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
 		mirror := model.Mirror{Path: args[0], File: args[1]}
 		return r.change(ctx, http.MethodPut, restclient.Path(app, "mirrors"), mirror, "mirroring "+mirror.File+" to "+mirror.Path)
 	})
 	remove := appCommand(&cobra.Command{
-		Use: "remove ENV/APP PATH", Short: "Stop updating a path, which keeps its last content", Args: cobra.ExactArgs(2),
-		Example: "  configcenter mirror remove prod/legacy /cfg_node",
+		Use: "delete ENV/APP PATH", Short: "Stop updating a path, which keeps its last content", Args: cobra.ExactArgs(2),
+		Example: "  configcenter mirrors delete prod/legacy /cfg_node",
 	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
 		return r.change(ctx, http.MethodDelete, restclient.Path(app, "mirrors")+restclient.Query("path", args[0]), nil, "no longer updating "+args[0])
 	})
-	return parentCommand("mirror", "Mirror files to fixed ZooKeeper paths", list, set, remove)
+	return parentCommand("mirrors", "Mirror files to fixed ZooKeeper paths", list, set, remove)
 }
 
 func webhooksCommand() *cobra.Command {
@@ -94,9 +95,9 @@ func webhooksCommand() *cobra.Command {
 		return show(ctx, r, "/webhooks", func(list rest.WebhookList) { r.Webhooks(list.Webhooks) })
 	})
 	remove := remoteCommand(&cobra.Command{
-		Use: "remove NAME", Short: "Remove a webhook", Args: cobra.ExactArgs(1), Example: "  configcenter webhooks remove chat",
+		Use: "delete NAME", Short: "Delete a webhook", Args: cobra.ExactArgs(1), Example: "  configcenter webhooks delete chat",
 	}, func(ctx context.Context, r *remote, args []string) error {
-		return r.change(ctx, http.MethodDelete, restclient.Path("webhooks", args[0]), nil, "removed webhook "+args[0])
+		return r.change(ctx, http.MethodDelete, restclient.Path("webhooks", args[0]), nil, "deleted webhook "+args[0])
 	})
 	return parentCommand("webhooks", "Send news of releases, failures and approvals", list, webhooksSetCommand(), remove)
 }

@@ -27,10 +27,10 @@ func keysCommand() *cobra.Command {
 		Example: "  configcenter keys add prod/shop > shop.key",
 	}, addKey)
 	remove := appCommand(&cobra.Command{
-		Use: "remove ENV/APP ID", Short: "Remove a key, which locks out the servers that present it", Args: cobra.ExactArgs(2),
-		Example: "  configcenter keys remove prod/shop 3fa85f6457b2",
+		Use: "delete ENV/APP ID", Short: "Delete a key, which locks out the servers that present it", Args: cobra.ExactArgs(2),
+		Example: "  configcenter keys delete prod/shop 3fa85f6457b2",
 	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
-		return r.change(ctx, http.MethodDelete, restclient.Path(app, "keys", args[0]), nil, "removed key "+args[0])
+		return r.change(ctx, http.MethodDelete, restclient.Path(app, "keys", args[0]), nil, "deleted key "+args[0])
 	})
 	return parentCommand("keys", "Manage the keys that an app's servers present", list, add, remove)
 }

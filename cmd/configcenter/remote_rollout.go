@@ -58,7 +58,7 @@ func rolloutActionCommand(action model.RolloutAction, short string) *cobra.Comma
 		}
 		return showReply(ctx, r, restclient.Request{Method: http.MethodPost, Path: path + restclient.Path(action), Body: body}, r.Rollout)
 	})
-	cmd.Flags().StringVar(&body.Reason, "reason", "", "the `REASON`, for the audit log")
+	cmd.Flags().StringVarP(&body.Reason, "reason", "m", "", "the `REASON`, for the audit log")
 	return cmd
 }
 
@@ -90,7 +90,7 @@ func approvalsCommand() *cobra.Command {
 		return r.change(ctx, http.MethodPost, restclient.Path(app, "approvals", args[0], "reject"), body, "closed request "+args[0])
 	})
 	for _, cmd := range []*cobra.Command{approve, reject} {
-		cmd.Flags().StringVar(&body.Comment, "comment", "", "a `COMMENT` for the requester")
+		cmd.Flags().StringVarP(&body.Comment, "comment", "m", "", "a `COMMENT` for the requester")
 	}
 	return parentCommand("approvals", "Review releases that wait for a second person", list, detail, approve, reject)
 }

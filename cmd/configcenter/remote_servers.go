@@ -25,24 +25,37 @@ func serversCommand() *cobra.Command {
 		Use: "list ENV/APP", Short: "List the servers and their states", Args: cobra.ExactArgs(1),
 		Example: "  configcenter servers list prod/kafka --json",
 	}, listServers)
-	detail := appCommand(&cobra.Command{
-		Use: "show ENV/APP ID", Short: "Show what one server has and reports", Args: cobra.ExactArgs(2),
-		Example: "  configcenter servers show prod/kafka 7",
+	file := appCommand(&cobra.Command{
+		Use: "file ENV/APP ID NAME", Short: "Print the file that a server should have now, byte for byte", Args: cobra.ExactArgs(3),
+		Example: "  configcenter servers file prod/kafka 7 server.properties",
 	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
-		return show(ctx, r, restclient.Path(app, "servers", args[0]), r.Server)
+		return r.Download(ctx, restclient.Path(app, "servers", args[0], "files", args[1]), r.Out)
 	})
+	_ = file.Flags().MarkHidden("json") // the flag exists
 	retire := appCommand(&cobra.Command{
 		Use: "retire ENV/APP ID...", Short: "Remove servers and their nodes", Args: cobra.MinimumNArgs(2),
 		Example: "  configcenter servers retire prod/kafka 7 8",
 	}, func(ctx context.Context, r *remote, app model.AppID, ids []string) error {
 		return r.change(ctx, http.MethodPost, restclient.Path(app, "servers", "retire"), rest.ServerIDs{IDs: ids}, "retired "+terminal.Count(len(ids), "server"))
 	})
-	servers.AddCommand(list, detail, serversDeclareCommand(), serversImportCommand(), retire)
+	servers.AddCommand(list, serversShowCommand(), file, serversDeclareCommand(), serversImportCommand(), retire)
 	return servers
 }
 
 func listServers(ctx context.Context, r *remote, app model.AppID, _ []string) error {
 	return show(ctx, r, restclient.Path(app, "servers"), r.Fleet)
+}
+
+func serversShowCommand() *cobra.Command {
+	var reveal bool
+	cmd := appCommand(&cobra.Command{
+		Use: "show ENV/APP ID", Short: "Show what one server has and reports", Args: cobra.ExactArgs(2),
+		Example: "  configcenter servers show prod/kafka 7",
+	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
+		return show(ctx, r, restclient.Path(app, "servers", args[0])+restclient.Query("reveal", strconv.FormatBool(reveal)), r.Server)
+	})
+	cmd.Flags().BoolVar(&reveal, "reveal", false, "also show what is withheld as it may quote a secret; needs that right, and is audited")
+	return cmd
 }
 
 func serversDeclareCommand() *cobra.Command {

@@ -22,7 +22,7 @@ func statusCommand() *cobra.Command {
 		Example: "  configcenter status\n  configcenter status prod/kafka --json",
 	}, func(ctx context.Context, r *remote, args []string) error {
 		if len(args) == 0 {
-			return show(ctx, r, "/apps", func(list rest.AppList) { r.Apps(list.Apps) })
+			return listApps(ctx, r, args)
 		}
 		id := model.AppID(args[0])
 		if err := id.Validate(); err != nil {
@@ -74,7 +74,7 @@ func diffCommand() *cobra.Command {
 	cmd := appCommand(&cobra.Command{
 		Use: "diff ENV/APP [FROM] [TO]", Short: "Compare two releases, or a release with the draft", Args: cobra.RangeArgs(1, 3),
 		Long:    "Compare two versions of an app. Each is a release's number, live or draft. FROM is live and TO is draft unless given.",
-		Example: "  configcenter diff prod/kafka\n  configcenter diff prod/kafka 11 12 --for 7",
+		Example: "  configcenter diff prod/kafka\n  configcenter diff prod/kafka 11 12 --server-id 7",
 	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
 		args = append(args, "", "")
 		query := restclient.Query("from", args[0], "to", args[1], "server", server)
@@ -84,7 +84,7 @@ func diffCommand() *cobra.Command {
 			}
 		})
 	})
-	cmd.Flags().StringVar(&server, "for", "", "compare the files as the server with this `ID` gets them")
+	cmd.Flags().StringVar(&server, "server-id", "", "compare the files as the server with this `ID` gets them")
 	return cmd
 }
 
@@ -128,8 +128,8 @@ type auditFilterFlags struct {
 }
 
 func (f *auditFilterFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.app, "app", "", "only records of this `ENV/APP`")
-	flags.StringVar(&f.actor, "actor", "", "only records by this `NAME`")
+	flags.StringVar(&f.app, "app", "", "only records of this `ENV/APP`, environment, or pattern such as */shop")
+	flags.StringVar(&f.actor, "actor", "", "only records by this `NAME`; a person's include those of their tokens")
 	flags.StringVar(&f.action, "action", "", "only this `ACTION`, such as release.create, or its noun alone")
 	flags.Var(&f.since, "since", "only records from this time: 2h or 7d ago, 2031-05-01, or 2031-05-01T09:00:00Z")
 	flags.Var(&f.until, "until", "only records before this time")

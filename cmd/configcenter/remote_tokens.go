@@ -39,11 +39,11 @@ func tokensCreateCommand() *cobra.Command {
 	var lifetime string
 	cmd := remoteCommand(&cobra.Command{
 		Use: "create NAME", Short: "Make a token, and print its secret once", Args: cobra.ExactArgs(1),
-		Example: "  configcenter tokens create deploy --grant releaser:prod/shop --expires 90d",
+		Example: "  configcenter tokens create deploy --grant releaser:prod/shop --lifetime 90d",
 	}, func(ctx context.Context, r *remote, args []string) error {
 		if spec.Name = args[0]; lifetime != "" {
 			if err := spec.Lifetime.UnmarshalText([]byte(lifetime)); err != nil || spec.Lifetime <= 0 {
-				return fmt.Errorf("--expires %q must be a time such as 12h or 90d", lifetime)
+				return fmt.Errorf("--lifetime %q must be a time such as 12h or 90d", lifetime)
 			}
 		}
 		return showReply(ctx, r, restclient.Request{Method: http.MethodPost, Path: "/tokens", Body: spec}, func(token model.NewToken) {
@@ -51,9 +51,9 @@ func tokensCreateCommand() *cobra.Command {
 			r.Linef("%s", token.Secret)
 		})
 	})
-	cmd.Flags().Var((*grantsFlag)(&spec.Grants), "grant", "a role on some apps, within the owner's own; may be repeated")
-	cmd.Flags().StringVar(&lifetime, "expires", "", "end the token after this `TIME`, such as 12h or 90d")
+	cmd.Flags().Var((*grantsFlag)(&spec.Grants), "grant", "a role on some apps, within the owner's own; required, and may be repeated")
+	cmd.Flags().StringVar(&lifetime, "lifetime", "", "end the token after this `TIME`, such as 12h or 90d")
 	cmd.Flags().StringVar(&spec.Owner, "owner", "", "make it for the user with this `NAME`, as an administrator of everything")
-	cmd.MarkFlagsOneRequired("grant")
+	_ = cmd.MarkFlagRequired("grant") // the flag exists
 	return cmd
 }

@@ -39,9 +39,9 @@ func usersCommand() *cobra.Command {
 		})
 	})
 	remove := remoteCommand(&cobra.Command{
-		Use: "remove NAME", Short: "Remove a user and its tokens", Args: cobra.ExactArgs(1), Example: "  configcenter users remove ana",
+		Use: "delete NAME", Short: "Delete a user and its tokens", Args: cobra.ExactArgs(1), Example: "  configcenter users delete ana",
 	}, func(ctx context.Context, r *remote, args []string) error {
-		return r.change(ctx, http.MethodDelete, restclient.Path("users", args[0]), nil, "removed user "+args[0])
+		return r.change(ctx, http.MethodDelete, restclient.Path("users", args[0]), nil, "deleted user "+args[0])
 	})
 	change := remoteCommand(&cobra.Command{
 		Use: "change-password", Short: "Change your own password", Args: cobra.NoArgs, Example: "  configcenter users change-password",

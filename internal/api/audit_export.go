@@ -18,8 +18,8 @@ func init() {
 
 func (a *api) exportEvents(ctx context.Context, caller model.Caller, in *struct {
 	Format model.ExportFormat `query:"format" enum:"jsonl,csv" default:"jsonl"`
-	Actor  string             `query:"actor"`
-	App    model.AppID        `query:"app" doc:"Written ENV/APP."`
+	Actor  string             `query:"actor" doc:"A person's name also selects their tokens."`
+	App    model.AppID        `query:"app" doc:"ENV/APP, an environment, or a pattern with *."`
 	Action string             `query:"action"`
 	Since  time.Time          `query:"since"`
 	Until  time.Time          `query:"until"`

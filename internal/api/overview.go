@@ -18,8 +18,8 @@ func overviewRoutes(a *api) {
 
 // EventQuery selects audit records.
 type EventQuery struct {
-	Actor  string      `query:"actor"`
-	App    model.AppID `query:"app" doc:"Written ENV/APP."`
+	Actor  string      `query:"actor" doc:"A person's name also selects their tokens."`
+	App    model.AppID `query:"app" doc:"ENV/APP, an environment, or a pattern with *."`
 	Action string      `query:"action" doc:"A whole action such as release.create, or its noun alone."`
 	Since  time.Time   `query:"since"`
 	Until  time.Time   `query:"until"`

@@ -53,8 +53,16 @@ func conditions(caller model.Caller, filter model.EventFilter) (string, []any) {
 		}
 	}
 	wholeAction := strings.Contains(filter.Action, ".")
-	add(filter.Actor != "", "actor = ?", filter.Actor)
-	add(filter.App != "", "app = ?", filter.App)
+	// A person's tokens are "token:PERSON/NAME", and "0" is the character after "/".
+	token := "token:" + filter.Actor
+	add(filter.Actor != "", "(actor IN (?, ?) OR actor > ? AND actor < ?)", filter.Actor, token, token+"/", token+"0")
+	apps := string(filter.App)
+	if apps != "" && !strings.Contains(apps, "/") {
+		apps = string(model.WholeEnv(apps))
+	}
+	isPattern := strings.Contains(apps, "*")
+	add(isPattern, "app GLOB ?", apps)
+	add(apps != "" && !isPattern, "app = ?", apps)
 	add(wholeAction, "action = ?", filter.Action)
 	add(filter.Action != "" && !wholeAction, "noun = ?", filter.Action)
 	add(!filter.Since.IsZero(), "time >= ?", float64(filter.Since.UnixMilli())/1000)

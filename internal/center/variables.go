@@ -129,7 +129,7 @@ func (ch *change) sealVariable(incoming, old model.Variable) (model.Variable, er
 
 func checkKeyed(app model.App) error {
 	if len(app.Keys) == 0 {
-		return model.Errorf(model.Conflict, "%s is open to whoever reaches ZooKeeper, so it cannot have secrets. Give it a key first", app.ID)
+		return model.Errorf(model.Conflict, "%s is open to whoever reaches ZooKeeper, so it cannot have secrets. Give it a key first, in its settings or with 'configcenter keys add %[1]s'", app.ID)
 	}
 	return nil
 }

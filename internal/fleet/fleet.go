@@ -3,6 +3,7 @@ package fleet
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -59,17 +60,35 @@ func (v *View) Status(assignment *target.Assignment) model.ServerStatus {
 		status.State = worse(status.State, process.State)
 		status.Unhealthy = cmp.Or(status.Unhealthy, process.Unhealthy)
 		status.Duplicate = status.Duplicate || reported.Hostname != processes[0].Hostname || reported.IP != processes[0].IP
-		for _, file := range process.Files {
-			status.Drift = status.Drift || file.Drift
-			if file.State == model.Rejected && status.Error == "" {
-				status.Error = strings.TrimSpace(file.Name + ": " + file.Error + "\n" + file.Output)
-			}
+		status.Drift = status.Drift || slices.ContainsFunc(process.Files, func(file model.ProcessFile) bool { return file.Drift })
+		if status.Error == "" {
+			status.Error = refusalOf(process)
 		}
 	}
 	if fault := assignment.Fault(); len(fault) > 0 {
 		status.State, status.Error, status.Held = model.Rejected, fault[0].String(), assignment.Stable.Exists()
 	}
 	return status
+}
+
+// refusalOf words a process's first refusal. Files that were refused together share the blame, so none is named alone.
+func refusalOf(process model.Process) string {
+	var first model.ProcessFile
+	others := 0
+	for _, file := range process.Files {
+		if file.State == model.Rejected && first.Name == "" {
+			first = file
+		} else if file.State == model.Rejected && file.Error == first.Error {
+			others++
+		}
+	}
+	if first.Name == "" {
+		return ""
+	}
+	if others > 0 {
+		first.Name = fmt.Sprintf("%d files", others+1)
+	}
+	return strings.TrimSpace(first.Name + ": " + first.Error + "\n" + first.Output)
 }
 
 var byGravity = []model.State{model.Unknown, model.Current, model.Behind, model.Rejected}

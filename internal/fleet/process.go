@@ -15,7 +15,7 @@ import (
 const maxText = 4000
 
 // withheld stands in for a message that may quote a secret.
-const withheld = "(withheld: the server's message may quote a secret, and needs the right to read secrets)"
+const withheld = "(withheld, as it may quote a secret; the server's own log has it)"
 
 // Process judges one process's report.
 func (v *View) Process(assignment *target.Assignment, reported *zksync.Process) model.Process {

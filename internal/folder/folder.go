@@ -206,7 +206,8 @@ func readFile(tree fs.FS, name string, limit int64) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, errors.New("an app's folder holds only files, and the tree is laid out ENV/APP/FILE")
+		return nil, errors.New("an app's folder holds only files, and the tree is laid out ENV/APP/FILE. " +
+			"The agent's config file can put a file into a subfolder on the server")
 	case info.Size() > limit:
 		return nil, fmt.Errorf("%d bytes; the limit is %d", info.Size(), limit)
 	}

@@ -99,9 +99,11 @@ func (m *manifest) addOptions(name, value *yaml.Node) error {
 		return errorAt(name, "an app can have at most %d files", model.MaxFilesPerApp)
 	}
 	var options model.FileOptions
-	err := decodeInto(value, &options)
+	if err := decodeInto(value, &options); err != nil {
+		return fmt.Errorf("%w; a file's options are format, template_off, left_delim, right_delim, schema, unique and same", err)
+	}
 	m.options[name.Value] = options
-	return err
+	return nil
 }
 
 func (m *manifest) addVariables(scopes *yaml.Node) error {

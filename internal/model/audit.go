@@ -49,8 +49,10 @@ type EventDetail struct {
 
 // EventFilter selects audit records. Empty fields select all.
 type EventFilter struct {
+	// Actor also selects the tokens of a person with that name.
 	Actor string
-	App   AppID
+	// App is an app, an environment, or a pattern with *.
+	App AppID
 	// Action is a whole action, or its noun alone, such as "release".
 	Action string
 	Since  time.Time

@@ -92,8 +92,12 @@ func planApp(ctx context.Context, client *restclient.Client, source folder.App, 
 	return plan, err
 }
 
-// Print prints the plan for people.
+// Print prints the plan for people. Of one that fails it prints only the errors, which diffs would bury.
 func (p Plan) Print(out terminal.Printer) {
+	if p.Err() != nil {
+		p.printErrors(out)
+		return
+	}
 	for _, app := range p.Apps {
 		out.Plan(app.Plan)
 		if app.New {
@@ -106,6 +110,20 @@ func (p Plan) Print(out terminal.Printer) {
 			out.Linef("  release %d is rolling out; to replace it with this folder, apply needs --supersede", app.Rolling)
 		}
 	}
+}
+
+func (p Plan) printErrors(out terminal.Printer) {
+	for _, app := range p.Apps {
+		if len(app.Errors) == 0 {
+			continue
+		}
+		out.Linef("%s: %s", app.App, terminal.Count(len(app.Errors), "error"))
+		out.Problems("error", app.Errors)
+		if app.New {
+			out.Linef("  the app does not exist yet: to give it servers or secrets first, run 'configcenter apps create %s'", app.App)
+		}
+	}
+	out.Linef("Variables go in an app's %s, as do a file's options: files: {NAME: {template_off: true, format: text}}", folder.ManifestName)
 }
 
 // Save writes the plan for a later job.

@@ -36,12 +36,15 @@ type Client struct {
 
 // New returns a client of the center at server. roots, unless nil, replace the system's authorities.
 func New(server, token string, roots *x509.CertPool) (*Client, error) {
-	address, err := url.Parse(server)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
+	if server == "" {
 		return nil, errors.New("name the center with --server or CONFIGCENTER_SERVER, such as https://config.example.com or http://127.0.0.1:8080")
 	}
+	address, err := url.Parse(server)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
+		return nil, errors.New("--server must be the console's URL, which starts with https:// or http://")
+	}
 	if token = strings.TrimSpace(token); token == "" {
-		return nil, errors.New("give an API token with CONFIGCENTER_TOKEN or --token")
+		return nil, errors.New("give an API token with CONFIGCENTER_TOKEN or --token; the console makes one under Administration, API tokens")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}

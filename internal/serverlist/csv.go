@@ -55,7 +55,18 @@ func ParseCSV(data []byte) ([]model.ServerDeclaration, error) {
 	return nil, model.Errorf(model.Invalid, "no row has a column named id: add a header such as id,ip,label:zone,var:heap")
 }
 
-func isID(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), "id") }
+// synonyms are the headings that inventories give the facts, less case and separators.
+var synonyms = map[string]string{"id": "id", "serverid": "id", "ipaddress": "ip", "hostname": "hostname", "ip地址": "ip", "主机名": "hostname"}
+
+var separators = strings.NewReplacer(" ", "", "_", "", "-", "")
+
+// plainHeading trims a heading, and spells a fact's as this package does.
+func plainHeading(cell string) string {
+	cell = strings.TrimSpace(cell)
+	return cmp.Or(synonyms[strings.ToLower(separators.Replace(cell))], cell)
+}
+
+func isID(cell string) bool { return plainHeading(cell) == "id" }
 
 // column is a heading; its kind is empty for a blank one.
 type column struct{ kind, name string }
@@ -67,7 +78,7 @@ func readRows(reader *csv.Reader, header []string) ([]model.ServerDeclaration, e
 	}
 	columns, taken := make([]column, len(header)), map[column]bool{}
 	for i, cell := range header {
-		if cell = strings.TrimSpace(cell); cell == "" {
+		if cell = plainHeading(cell); cell == "" {
 			continue
 		} else if remarks.MatchString(cell) {
 			columns[i].kind = "remarks"

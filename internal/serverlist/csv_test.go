@@ -25,6 +25,8 @@ func TestAListReadsTheSameHoweverItIsSaved(t *testing.T) {
 		strings.ReplaceAll(clean, "\n", "\r\n"),
 		strings.ReplaceAll(clean, "\n", "\r"),
 		strings.ReplaceAll(clean, "\n", ",Notes\n"),
+		strings.Replace(clean, "id,ip,hostname", "Server ID,IP Address,Host name", 1),
+		strings.Replace(clean, "id,ip,hostname", "server_id,IP 地址,主机名", 1),
 		strings.NewReplacer("id,ip", `"ID","IP"`, "label:", "Label.", "true", "TRUE").Replace(clean),
 	} {
 		if servers, err := ParseCSV([]byte(input)); fmt.Sprintf("%s", servers) != want {

@@ -15,19 +15,21 @@ import (
 func Counts(counts model.Counts) string {
 	part := func(n int, state string) string { return when(n > 0, fmt.Sprintf("%d %s", n, state)) }
 	return cmp.Or(words(", ", part(counts.Current, "current"), part(counts.Behind, "behind"), part(counts.Rejected, "rejected"),
-		part(counts.Offline, "offline"), part(counts.Unknown, "not reporting")), "no servers")
+		part(counts.Offline, "offline"), part(counts.Unknown, "unknown")), "no servers")
 }
 
 // Apps prints apps at a glance.
 func (p Printer) Apps(apps []model.AppSummary) {
 	Table(p, "APP LIVE SERVERS NOTES", apps, func(app model.AppSummary) []any {
-		return []any{app.ID, cmp.Or(when(app.Live > 0, strconv.Itoa(app.Live)), "-"), Counts(app.Counts), words("; ",
+		return []any{app.ID, releaseNumber(app.Live), Counts(app.Counts), words("; ",
 			when(app.Rolling > 0, fmt.Sprintf("release %d is rolling out", app.Rolling)),
 			frozen(cmp.Or(app.Freeze, app.Environment.Freeze)), when(app.Unreleased, "unreleased edits"),
 			when(len(app.Overrides) > 0, Count(len(app.Overrides), "temporary override")),
 			when(app.PendingApprovals > 0, Count(app.PendingApprovals, "pending approval")))}
 	})
 }
+
+func releaseNumber(n int) string { return cmp.Or(when(n > 0, strconv.Itoa(n)), "-") }
 
 func frozen(freeze *model.Freeze) string {
 	if freeze == nil {
@@ -49,7 +51,7 @@ func (p Printer) Fleet(fleet model.Fleet) {
 		p.Linef("ZooKeeper is out of reach: these are the last reports seen")
 	}
 	Table(p, "ID IP HOSTNAME LABELS RELEASE STATE NOTES", fleet.Servers, func(s model.ServerStatus) []any {
-		return []any{s.ID, s.IP, s.Hostname, labels(s.Labels), s.Release, s.State, words("; ",
+		return []any{s.ID, s.IP, s.Hostname, labels(s.Labels), releaseNumber(s.Release), s.State, words("; ",
 			when(!s.Online, "offline"), when(s.Held, "held back"), when(s.Duplicate, "id claimed twice"), when(s.Drift, "edited on disk"),
 			when(s.Unhealthy != "", "unhealthy: "+s.Unhealthy), s.Error)}
 	})

@@ -79,15 +79,26 @@ func (p Printer) Rollout(rollout model.RolloutProgress) {
 	p.Failures(rollout.Failures)
 }
 
-// Failures prints the servers that a release failed on.
+// Failures prints the servers that a release failed on, together where they failed alike.
 func (p Printer) Failures(failures []model.Failure) {
 	const shown = 20
-	for _, failure := range failures[:min(shown, len(failures))] {
-		p.Linef("  server %s: %s", failure.Server, failure.Verdict)
-		p.Block("    ", failure.Detail)
+	var kinds []model.Failure
+	servers := map[model.Failure][]string{}
+	for _, failure := range failures {
+		kind := model.Failure{Verdict: failure.Verdict, Detail: failure.Detail}
+		if servers[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		servers[kind] = append(servers[kind], failure.Server)
 	}
-	if len(failures) > shown {
-		p.Linef("  and %d more", len(failures)-shown)
+	left := len(failures)
+	for _, kind := range kinds[:min(shown, len(kinds))] {
+		p.Linef("  server%s %s: %s", when(len(servers[kind]) > 1, "s"), some(servers[kind]), kind.Verdict)
+		p.Block("    ", kind.Detail)
+		left -= len(servers[kind])
+	}
+	if left > 0 {
+		p.Linef("  and %d more", left)
 	}
 }
 
