@@ -20,7 +20,7 @@ func TestCLIWaitReportsRefusalAndRollback(t *testing.T) {
 
 	s.edit(testcenter.Poison)
 	s.write("config/test/later/a.txt", "x")
-	s.run("apply config --wait", 3, "release 3 refused", "server 2: refused", "not fit for use", "not applied: test/later")
+	s.run("apply config --wait", 3, "release 3 refused", "servers 1, 2: refused", "not fit for use", "not applied: test/later")
 	s.run("apply config prod/shop --wait", 3, "release 3 refused")
 	s.run("status test/later", 1, "no app")
 	s.run("rollback prod/shop 2 --dry-run", 2, "+v2")

@@ -180,3 +180,20 @@ func TestConsoleManagesFiles(t *testing.T) {
 	tab.Await(".file-name", "rules.yaml")
 	tab.AwaitGone("#files li + li")
 }
+
+func TestConsoleJumpsToAnErrorFromTheKeyboard(t *testing.T) {
+	t.Parallel()
+	c, tab := consoleWithFile(t, "a.txt", "one\n{{ .Nope }}\nthree\n")
+	tab.Block(bundlePath)
+	tab.Visit(shopURL + "/files/a.txt")
+	tab.Await("#editor[data-ready] li[data-line]", "Nope")
+	for _, key := range []string{kb.Enter, kb.F8} {
+		tab.Eval(`(document.querySelector("#text").setSelectionRange(0, 0), document.querySelector("#preview li button").focus(), "")`)
+		tab.Press(key)
+		tab.Await("#text:focus", "")
+		if at := tab.Eval(`String(document.querySelector("#text").selectionStart)`); at != "4" {
+			t.Errorf("after %q the caret is at %s, and not at the start of line 2", key, at)
+		}
+	}
+	awaitDraft(t, c, "a.txt", "one\n{{ .Nope }}\nthree\n")
+}

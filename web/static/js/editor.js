@@ -100,6 +100,12 @@ preview.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
+  const problem = event.key === "F8" && marks()[0];
+  if (!problem) return;
+  event.preventDefault();
+  editor.goTo(problem.line);
+});
+document.addEventListener("keydown", (event) => {
   if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "s" || area.readOnly) return;
   event.preventDefault();
   form.requestSubmit();
