@@ -144,7 +144,10 @@ func TestSeveralCentersRecoverFromAWipedEnsembleWithTheLongestHistory(t *testing
 			t.Fatalf("recovering without the center that is ahead: %s", output)
 		}
 		awaitLost(ahead)
-		testenv.Eventually(t, func() error { return lagging.Center.Recover(t.Context(), testcenter.Admin, false) })
+		testenv.Eventually(t, func() error {
+			_, err := lagging.Center.Recover(t.Context(), testcenter.Admin, model.RecoveryOptions{})
+			return err
+		})
 
 		newcomer := testcenter.Start(t, zk.Address(), sharingKeyOf(ahead))
 		for _, c := range []*testcenter.Center{ahead, lagging, newcomer} {

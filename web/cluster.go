@@ -1,12 +1,21 @@
 package web
 
-import "github.com/cfgnode/configcenter/web/templates"
+import (
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/web/templates"
+)
 
 func init() {
 	route("GET /cluster", showCluster)
-	route("POST /cluster/recover", func(r *request) error {
-		return r.reload("recovered", r.center.Recover(r.ctx, r.caller, r.checked("force")))
-	})
+	route("POST /cluster/recover", recoverJournal)
+}
+
+func recoverJournal(r *request) error {
+	recovery, err := r.center.Recover(r.ctx, r.caller, model.RecoveryOptions{From: r.field("from"), Force: r.checked("force")})
+	if err == nil && len(recovery.SetAside)+len(recovery.Absent) > 0 {
+		return r.redirect("/audit?act=cluster", r.text("recovered_setting_aside"))
+	}
+	return r.reload("recovered", err)
 }
 
 func showCluster(r *request) error {

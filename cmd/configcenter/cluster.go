@@ -39,17 +39,20 @@ func clusterCommand() *cobra.Command {
 }
 
 func recoverCommand() *cobra.Command {
-	var force bool
+	var options model.RecoveryOptions
 	cmd := remoteCommand(&cobra.Command{
-		Use: "recover", Short: "Start a wiped ensemble's journal again from the center that is furthest", Args: cobra.NoArgs,
-		Long: "Start a wiped ensemble's journal again from the center that is furthest.\n\n" +
-			"Start every center first. A center that has never had a peer recovers by itself.",
+		Use: "recover", Short: "Start the journal again after ZooKeeper was wiped or restored", Args: cobra.NoArgs,
+		Long: "Start the journal again after ZooKeeper was wiped or restored, from the center that is furthest.\n\n" +
+			"Start every center first, and give --server the address of one, as a load balancer finds none ready.\n" +
+			"If their histories have forked, it changes nothing and says what each side has.\n" +
+			"A center that has never had a peer recovers by itself.",
 		Example: "  configcenter recover",
 	}, func(ctx context.Context, r *remote, _ []string) error {
-		path := "/cluster/recover" + restclient.Query("force", strconv.FormatBool(force))
-		return r.change(ctx, http.MethodPost, path, nil, "the journal is running again")
+		path := "/cluster/recover" + restclient.Query("from", options.From, "force", strconv.FormatBool(options.Force))
+		return showReply(ctx, r, restclient.Request{Method: http.MethodPost, Path: path}, func(recovery model.Recovery) { r.Linef("%s", recovery) })
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "go ahead although a known center is not running, and lose what only it has")
+	cmd.Flags().StringVar(&options.From, "from", "", "go on from the history of this `CENTER`, and set aside what only others have")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead although a known center is not running, without what only it has")
 	return cmd
 }
 

@@ -12,7 +12,7 @@ import (
 func init() {
 	routeSets = append(routeSets, func(a *api) {
 		route(a, "get-cluster", "GET /cluster", "Show the centers, their lag and the ensemble's health", a.getCluster)
-		route(a, "recover", "POST /cluster/recover", "Start a wiped journal again from the center that is furthest", a.recoverJournal)
+		route(a, "recover", "POST /cluster/recover", "Make a wiped, rewound or forked journal go on from one center's history", a.recoverJournal)
 		route(a, "backup", "GET /backup", "Download a backup, encrypted with the cluster key", a.backup, binary)
 	})
 }
@@ -22,10 +22,11 @@ func (a *api) getCluster(ctx context.Context, caller model.Caller, _ *nothing) (
 }
 
 func (a *api) recoverJournal(ctx context.Context, caller model.Caller, in *struct {
-	Force bool `query:"force" doc:"Go ahead although a known center is not running."`
+	From  string `query:"from" doc:"The center whose history goes on. A forked history needs it."`
+	Force bool   `query:"force" doc:"Go ahead although a known center is not running."`
 },
-) (*nothing, error) {
-	return nil, a.center.Recover(ctx, caller, in.Force)
+) (*reply[model.Recovery], error) {
+	return answer(a.center.Recover(ctx, caller, model.RecoveryOptions{From: in.From, Force: in.Force}))
 }
 
 func (a *api) backup(ctx context.Context, caller model.Caller, _ *nothing) (*huma.StreamResponse, error) {

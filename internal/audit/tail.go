@@ -2,6 +2,8 @@ package audit
 
 import (
 	"context"
+	"errors"
+	"sort"
 
 	"github.com/jmoiron/sqlx"
 
@@ -16,10 +18,28 @@ func LastID(ctx context.Context, tx *sqlx.Tx) (id int64, err error) {
 
 // After returns up to MaxLimit records past id that have one of the actions, oldest first.
 func After(ctx context.Context, tx *sqlx.Tx, id int64, actions []string) ([]model.Event, error) {
+	return eventsWhere(ctx, tx, "id > ? AND action IN (SELECT value FROM json_each(?))", id, string(model.Encode(actions)))
+}
+
+// Beyond counts the records of ours that follow the last one which theirs has too, and returns up to MaxLimit, oldest first.
+func Beyond(ctx context.Context, ours, theirs *sqlx.Tx) (count int64, events []model.Event, err error) {
+	last, err := LastID(ctx, ours)
+	shared := sort.Search(int(last), func(i int) bool {
+		const query = "SELECT coalesce(max(hash), '') FROM audit WHERE id = ?"
+		var our, their string
+		err = errors.Join(err, ours.GetContext(ctx, &our, query, i+1), theirs.GetContext(ctx, &their, query, i+1))
+		return our != their
+	})
+	if err == nil {
+		events, err = eventsWhere(ctx, ours, "id > ?", shared)
+	}
+	return last - int64(shared), events, err
+}
+
+func eventsWhere(ctx context.Context, tx *sqlx.Tx, condition string, args ...any) ([]model.Event, error) {
 	var rows []row
-	if err := tx.SelectContext(ctx, &rows,
-		"SELECT id, record, hash FROM audit WHERE id > ? AND action IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT ?",
-		id, string(model.Encode(actions)), MaxLimit); err != nil {
+	query := "SELECT id, record, hash FROM audit WHERE " + condition + " ORDER BY id LIMIT ?"
+	if err := tx.SelectContext(ctx, &rows, query, append(args, MaxLimit)...); err != nil {
 		return nil, err
 	}
 	events := make([]model.Event, len(rows))

@@ -76,7 +76,7 @@ func Start(ctx context.Context, config Config) (*Center, error) {
 	c.observer = zksync.NewObserver(c.layout, c.conn, &c.changed, c.log)
 	var err error
 	c.replica, err = replica.New(ctx, replica.Config{
-		ID: c.id, Keys: c.keys, Store: c.store, Conn: c.conn, Layout: c.layout, Logger: c.log, Applied: c.applied,
+		ID: c.id, Keys: c.keys, Store: c.store, Conn: c.conn, Layout: c.layout, Logger: c.log, Applied: c.applied, SetAside: noteSetAside,
 	})
 	if err = errors.Join(err, c.trackApps(ctx), c.followClusterKey(ctx)); err != nil {
 		return nil, err

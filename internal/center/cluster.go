@@ -2,6 +2,7 @@ package center
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -40,9 +41,11 @@ func (c *Center) Cluster(ctx context.Context, caller model.Caller) (model.Cluste
 // addCenters adds what can be read. Health already says why something cannot.
 func (c *Center) addCenters(ctx context.Context, cluster *model.Cluster) {
 	members, _ := c.replica.Members(ctx)
+	cluster.NeedsRecovery = errors.Is(c.replica.Err(), replica.ErrHalted)
 	publisher, _ := coord.CurrentMaster(ctx, c.conn, c.layout.Election())
 	for _, member := range members {
 		cluster.Position = max(cluster.Position, member.Position)
+		cluster.NeedsRecovery = cluster.NeedsRecovery || member.Astray && replica.Online(member)
 	}
 	for _, member := range members {
 		cluster.Centers = append(cluster.Centers, model.CenterStatus{
@@ -52,20 +55,25 @@ func (c *Center) addCenters(ctx context.Context, cluster *model.Cluster) {
 	}
 }
 
-// Recover starts a wiped or rewound journal again from the center that is furthest.
-// Without force it refuses while a known center is not running.
-func (c *Center) Recover(ctx context.Context, caller model.Caller, force bool) error {
+// Recover makes a wiped, rewound or forked journal go on from one center's history, and says what that sets aside.
+func (c *Center) Recover(ctx context.Context, caller model.Caller, options model.RecoveryOptions) (model.Recovery, error) {
 	r := request{caller, model.Administrator, model.Everything, "cluster.recover", ""}
 	if err := c.authorize(ctx, r); err != nil {
-		return err
+		return model.Recovery{}, err
 	}
-	furthest, err := c.replica.Recover(ctx, force)
+	recovery, err := c.replica.Recover(ctx, options)
 	if err != nil {
-		return err
+		return model.Recovery{}, err
 	}
 	event := r.event()
-	event.Subject, event.Message = furthest.ID, fmt.Sprintf("the journal goes on from entry %d", furthest.Position)
-	return c.note(ctx, event)
+	event.Subject, event.Message = recovery.From, recovery.String()
+	return recovery, c.note(ctx, event)
+}
+
+func noteSetAside(tx *store.Tx, surplus model.Surplus, backup string) {
+	event := request{caller: model.SystemCaller("recovery"), action: "cluster.set_aside", subject: surplus.Center}.event()
+	event.Message = fmt.Sprintf("%s in its data folder keeps %s", backup, surplus)
+	putNote(tx, event)
 }
 
 // Backup returns a function that writes a backup, encrypted with the cluster key. Taking one is audited.

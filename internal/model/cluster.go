@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Cluster is the centers that share one journal, and their ZooKeeper servers.
 type Cluster struct {
@@ -9,6 +13,8 @@ type Cluster struct {
 	Position int64             `json:"position"`
 	Centers  []CenterStatus    `json:"centers"`
 	Ensemble []ZooKeeperServer `json:"ensemble"`
+	// NeedsRecovery is set while the journal is halted, or lacks entries that a running center has.
+	NeedsRecovery bool `json:"needs_recovery"`
 }
 
 // CenterStatus is what one center last announced.
@@ -35,4 +41,60 @@ type ZooKeeperServer struct {
 	Connections int    `json:"connections,omitempty"`
 	Nodes       int    `json:"nodes,omitempty"`
 	Error       string `json:"error,omitempty"`
+}
+
+// RecoveryOptions are an operator's decisions about a journal that was lost, rewound or forked.
+type RecoveryOptions struct {
+	// From is the center whose history goes on. Without it the furthest one's does, if that contains all others.
+	From string
+	// Force goes ahead although a known center is not running.
+	Force bool
+}
+
+// Recovery is what recovering the journal decided.
+type Recovery struct {
+	// From is the center whose history goes on, after the entry at Position.
+	From     string `json:"from"`
+	Position int64  `json:"position"`
+	// SetAside has what other centers lose. Each saves a backup of itself first.
+	SetAside []Surplus `json:"set_aside"`
+	// Absent names the centers that were not running. They set aside what only they have when they return.
+	Absent []string `json:"absent"`
+}
+
+func (r Recovery) String() string {
+	text := fmt.Sprintf("The journal goes on from entry %d of center %s.", r.Position, r.From)
+	for _, surplus := range r.SetAside {
+		text += fmt.Sprintf(" Center %s saves a backup in its data folder, and sets aside %s.", surplus.Center, surplus)
+	}
+	for _, id := range r.Absent {
+		text += fmt.Sprintf(" When center %s returns, it saves a backup and sets aside whatever only it has.", id)
+	}
+	return text
+}
+
+// Surplus is what one center's history has and another's lacks.
+type Surplus struct {
+	Center string `json:"center"`
+	// Count is the number of its audit records, and Events has the first 1,000.
+	Count  int64   `json:"count"`
+	Events []Event `json:"events"`
+}
+
+// String names the first records, leaving out the refusals, which changed nothing.
+func (s Surplus) String() string {
+	const named = 10
+	var names []string
+	for _, event := range s.Events {
+		if !event.Refused && len(names) < named {
+			names = append(names, strings.Join(strings.Fields(fmt.Sprint(event.Action, " ", event.App, " ", event.Subject, " by ", event.Actor)), " "))
+		}
+	}
+	if others := s.Count - int64(len(names)); others > 0 {
+		names = append(names, fmt.Sprintf("%d not named here", others))
+	}
+	if len(names) == 0 {
+		return "no audit record"
+	}
+	return "these audit records: " + strings.Join(names, ", ")
 }

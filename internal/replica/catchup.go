@@ -1,9 +1,11 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/cfgnode/configcenter/internal/model"
@@ -21,41 +23,69 @@ func (r *Replica) catchUp(ctx context.Context, sync bool) (zksync.Journal, zksyn
 	journal := zksync.Journal{Layout: r.Layout, Session: session}
 	head, err := r.align(ctx, journal, sync)
 	if ctx.Err() == nil {
-		r.setTrouble(err)
+		r.judge(head, err)
 	}
 	return journal, head, err
 }
 
 func (r *Replica) align(ctx context.Context, journal zksync.Journal, sync bool) (zksync.Head, error) {
 	for ; ; sync = true {
-		if sync {
-			if err := journal.Sync(ctx); err != nil {
-				return zksync.Head{}, err
-			}
+		head, err := r.approach(ctx, journal, sync)
+		if errors.Is(err, errAstray) {
+			err = r.rejoin(ctx, journal, head, err)
 		}
-		if err := r.claim(ctx, journal); err != nil {
-			return zksync.Head{}, err
-		}
-		cursor, err := r.cursor(ctx)
-		if err != nil {
-			return zksync.Head{}, err
-		}
-		head, err := journal.Head(ctx, r.watcher)
-		missing := errors.Is(err, zkconn.ErrNoNode)
-		switch {
-		case err != nil && !missing:
+		if !errors.Is(err, errLookAgain) {
 			return head, err
-		case !missing && head.Position >= cursor.Position:
-			if err := r.applyUpTo(ctx, journal, cursor, head); !errors.Is(err, errCopied) {
-				return head, err
-			}
-		case sync: // so the journal is really gone or rewound, and not merely read from a lagging server
-			r.claimed = nil
-			if err := r.seed(ctx, journal, cursor, head, missing); err != nil {
-				return head, err
-			}
 		}
 	}
+}
+
+var errLookAgain = errors.New("the head that was read may be out of date")
+
+// approach reads the head once, and applies the journal up to it. The head is zero if there is no journal.
+func (r *Replica) approach(ctx context.Context, journal zksync.Journal, sync bool) (head zksync.Head, err error) {
+	if sync {
+		if err := journal.Sync(ctx); err != nil {
+			return head, err
+		}
+	}
+	if err := r.claim(ctx, journal); err != nil {
+		return head, err
+	}
+	cursor, err := r.cursor(ctx)
+	if err != nil {
+		return head, err
+	}
+	if head, err = r.readHead(ctx, journal); r.firstHead == nil && (err == nil || errors.Is(err, zkconn.ErrNoNode)) {
+		r.firstHead = new(head)
+	}
+	switch missing := errors.Is(err, zkconn.ErrNoNode); {
+	case err != nil && !missing:
+		return head, err
+	case !missing && head.Position >= cursor.Position:
+		if err := r.applyUpTo(ctx, journal, cursor, head); err != nil {
+			return head, err
+		}
+		return head, r.admit(ctx, journal, head)
+	case sync: // so the journal is really gone or rewound, and not merely read from a lagging server
+		r.claimed = nil
+		if err := r.seed(ctx, journal, cursor, head); err != nil && !lostRace(err) {
+			return head, err
+		}
+	}
+	return head, errLookAgain
+}
+
+func lostRace(err error) bool {
+	return errors.Is(err, zkconn.ErrNodeExists) || errors.Is(err, zkconn.ErrBadVersion)
+}
+
+func (r *Replica) readHead(ctx context.Context, journal zksync.Journal) (zksync.Head, error) {
+	head, err := journal.Head(ctx, r.watcher)
+	if errors.Is(err, zksync.ErrNewerHead) {
+		err = model.Errorf(model.Unavailable, "the journal comes from a newer configcenter. Upgrade this center")
+	}
+	return head, err
 }
 
 // claim checks the root once in each session.
@@ -74,8 +104,8 @@ func (r *Replica) claim(ctx context.Context, journal zksync.Journal) error {
 	return err
 }
 
-// seed starts a missing or rewound journal from this center's history.
-func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store.Cursor, head zksync.Head, missing bool) error {
+// seed starts a missing or rewound journal from this center's history, unless a peer may know more.
+func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store.Cursor, head zksync.Head) error {
 	if cursor.Hash == "" {
 		cursor.Hash = rand.Text()
 		if err := r.Store.Begin(ctx, cursor.Hash); err != nil {
@@ -83,6 +113,16 @@ func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store
 		}
 	}
 	if err := r.claim(ctx, journal); err != nil {
+		return err
+	}
+	missing := head.Store == ""
+	ours := zksync.Head{Position: cursor.Position, Hash: cursor.Hash, Recovered: head.Recovered}
+	if err := r.Store.View(ctx, func(tx *store.Tx) error {
+		if ours.Store = tx.HashAt(0); !missing && !tx.Contains(head.Store, store.Cursor{Position: head.Position, Hash: head.Hash}) {
+			return diverged(head.Position)
+		}
+		return nil
+	}); err != nil {
 		return err
 	}
 	// A new center must not start another history while older ones wait for recovery.
@@ -93,43 +133,27 @@ func (r *Replica) seed(ctx context.Context, journal zksync.Journal, cursor store
 	others := slices.ContainsFunc(members, func(m zksync.Member) bool { return m.ID != r.ID && m.Position > 0 && Online(m) })
 	if others || cursor.Position > 0 && r.peers.Load() {
 		return model.Errorf(model.Unavailable, "the journal in ZooKeeper is gone or behind this center's entry %d, and a peer "+
-			"may know more. Start every center, and run `configcenter recover`", cursor.Position).Because(errLost)
+			"may know more. Start every center, and run `configcenter recover`", cursor.Position).Because(errAhead)
 	}
-	storeID, err := r.hashAt(ctx, 0)
-	if err != nil {
-		return err
-	}
-	ours := zksync.Head{Store: storeID, Position: cursor.Position, Hash: cursor.Hash}
 	if cursor.Position > 0 {
 		r.Logger.Warn("ZooKeeper has lost the journal; starting it again from this center's database", "position", cursor.Position)
 	}
 	if missing {
-		if err := journal.Begin(ctx, ours); !errors.Is(err, zkconn.ErrNodeExists) {
-			return err
-		}
-		return nil
+		return journal.Begin(ctx, ours)
 	}
-	if err := r.Store.View(ctx, func(tx *store.Tx) error {
-		if !tx.Contains(head.Store, store.Cursor{Position: head.Position, Hash: head.Hash}) {
-			return diverged(head.Position)
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	return journal.Skip(ctx, head, ours)
+	return journal.Replace(ctx, head, ours)
 }
 
-var errLost = errors.New("the journal is lost")
-
-func isLost(err error) bool { return errors.Is(err, errLost) }
+var (
+	errAstray = errors.New("this center has entries that the journal lacks")
+	errAhead  = fmt.Errorf("%w, and has not parted from it", errAstray)
+)
 
 func diverged(position int64) error {
-	return model.Errorf(model.Unavailable, "this center's history and the journal in ZooKeeper differ at entry %d. Start it with "+
-		"the data folder that belongs to this root, or choose another root with --zookeeper HOST:PORT/ROOT", position)
+	return model.Errorf(model.Unavailable, "this center's history and the journal in ZooKeeper differ at entry %d. If the ensemble "+
+		"was wiped or restored, run `configcenter recover`. Otherwise start this center with the data folder that belongs to this "+
+		"root, or choose another root with --zookeeper HOST:PORT/ROOT", position).Because(errAstray)
 }
-
-var errCopied = errors.New("the state was replaced, and may be past the head that was read")
 
 func (r *Replica) applyUpTo(ctx context.Context, journal zksync.Journal, cursor store.Cursor, head zksync.Head) error {
 	if cursor.Position == 0 && cursor.Hash != head.Store {
@@ -141,10 +165,7 @@ func (r *Replica) applyUpTo(ctx context.Context, journal zksync.Journal, cursor 
 	for cursor.Position < head.Position {
 		entry, err := journal.Read(ctx, cursor.Position+1)
 		if errors.Is(err, zkconn.ErrNoNode) {
-			if err := r.copyFromPeer(ctx, journal, cursor); err != nil {
-				return err
-			}
-			return errCopied
+			return cmp.Or(r.copyFromPeer(ctx, journal, cursor, head), errLookAgain)
 		}
 		if err != nil {
 			return err

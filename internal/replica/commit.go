@@ -58,6 +58,7 @@ func (r *Replica) attempt(ctx context.Context, decide func(*store.Tx) error) err
 func (r *Replica) append(ctx context.Context, journal zksync.Journal, head zksync.Head, entry []byte) error {
 	position := head.Position + 1
 	for {
+		r.appended.Store(true)
 		err := journal.Append(ctx, head, entry)
 		if err == nil {
 			return r.apply(ctx, entry, position)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/model"
@@ -51,7 +50,7 @@ func (r *Replica) self(ctx context.Context) (zksync.Member, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	self.URL = r.url
+	self.URL, self.Astray, self.Recovered = r.url, r.astray, r.judgedBy
 	return self, err
 }
 
@@ -62,12 +61,15 @@ func (r *Replica) announce(ctx context.Context, force bool) (again bool, err err
 		return false, err
 	}
 	changed, since := member != r.announced, time.Since(r.announcedAt)
-	if !force && since < announceEvery && (!changed || since < announceGap) {
+	if force = force || member.Trouble != r.announced.Trouble; !force && since < announceEvery && (!changed || since < announceGap) {
 		return changed, nil
 	}
 	journal, err := r.journal(ctx)
 	if err != nil {
 		return false, err
+	}
+	if member.Trouble == "" && journal.Session != r.admitted.Load() {
+		return true, nil // it would vouch for a journal that it has not seen in this session
 	}
 	if err := journal.Announce(ctx, member); err != nil {
 		return false, err
@@ -137,50 +139,16 @@ func (r *Replica) Members(ctx context.Context) ([]zksync.Member, error) {
 	return members, cmp.Or(err, selfErr)
 }
 
-// Recover starts a wiped or rewound journal again from the center that is furthest, and returns that one.
-// The others then copy its database. Unless force is set, every known peer must be running.
-func (r *Replica) Recover(ctx context.Context, force bool) (zksync.Member, error) {
-	if err := r.CatchUp(ctx); err == nil {
-		return zksync.Member{}, model.Errorf(model.Conflict, "there is nothing to recover: this center agrees with the journal")
-	} else if !isLost(err) {
-		return zksync.Member{}, err
-	}
-	members, err := r.Members(ctx)
-	if err != nil {
-		return zksync.Member{}, err
-	}
-	members = slices.DeleteFunc(members, func(member zksync.Member) bool { return !Online(member) })
-	var storeID string
-	var absent []string
-	if err := r.Store.View(ctx, func(tx *store.Tx) error {
-		storeID = tx.HashAt(0)
-		absent, _ = knownPeers.Get(tx, "")
+// absent returns the ids of the peers, known to this center or listed in members, of which none passes present.
+func (r *Replica) absent(ctx context.Context, members []zksync.Member, present func(zksync.Member) bool) (ids []string, err error) {
+	err = r.Store.View(ctx, func(tx *store.Tx) error {
+		ids, _ = knownPeers.Get(tx, "")
 		return nil
-	}); err != nil {
-		return zksync.Member{}, err
-	}
+	})
 	for _, member := range members {
-		absent = slices.DeleteFunc(absent, func(id string) bool { return id == member.ID })
+		if ids = slices.DeleteFunc(ids, func(id string) bool { return id == member.ID }); member.ID != r.ID && !present(member) {
+			ids = append(ids, member.ID)
+		}
 	}
-	if len(absent) > 0 && !force {
-		return zksync.Member{}, model.Errorf(model.Conflict, "center %s is not running, and may hold changes that no other has. "+
-			"Start it, or insist with force and lose those", strings.Join(absent, ", "))
-	}
-	furthest := slices.MaxFunc(members, func(a, b zksync.Member) int { return cmp.Compare(a.Position, b.Position) })
-	return furthest, r.restart(ctx, zksync.Head{Store: storeID, Position: furthest.Position, Hash: furthest.Hash})
-}
-
-func (r *Replica) restart(ctx context.Context, head zksync.Head) error {
-	journal, err := r.journal(ctx)
-	if err != nil {
-		return err
-	}
-	old, err := journal.Head(ctx, r.watcher)
-	if err != nil {
-		return journal.Begin(ctx, head)
-	}
-	if old.Position >= head.Position {
-		return nil // another recovery got in first
-	}
-	return journal.Skip(ctx, old, head)
+	return ids, err
 }

@@ -34,6 +34,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Applied is called after each entry is committed to SQLite, and with nil when Err or the whole state changes.
 	Applied func(*store.Entry)
+	// SetAside is called in the transaction that replaces a forked history, with the backup that keeps it.
+	SetAside func(tx *store.Tx, surplus model.Surplus, backup string)
 }
 
 // Replica applies the journal, and appends to it.
@@ -45,6 +47,9 @@ type Replica struct {
 	// claimed is the session in which the root was last found to be ours. turn guards it.
 	claimed *zkconn.Session
 	peers   atomic.Bool
+	guard
+	// appended is set when the head's watch may have fired for this center's own append.
+	appended atomic.Bool
 
 	// Used by Run alone.
 	announced   zksync.Member
@@ -53,6 +58,8 @@ type Replica struct {
 
 	mu         sync.Mutex
 	trouble    error
+	astray     bool
+	judgedBy   int64
 	url        string
 	advertised chan struct{}
 }
@@ -65,6 +72,7 @@ func New(ctx context.Context, config Config) (*Replica, error) {
 	return r, r.Store.View(ctx, func(tx *store.Tx) error {
 		_, had := knownPeers.Get(tx, "")
 		r.peers.Store(had)
+		r.recovered, _ = lastRecovery.Get(tx, "")
 		return nil
 	})
 }
@@ -77,6 +85,16 @@ func (r *Replica) Err() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.trouble
+}
+
+// judge records how this center stands with the journal that has this head.
+func (r *Replica) judge(head zksync.Head, err error) {
+	r.mu.Lock()
+	if astray := errors.Is(err, errAstray); astray || head.Store != "" { // else it could not look
+		r.astray, r.judgedBy = astray, head.Recovered
+	}
+	r.mu.Unlock()
+	r.setTrouble(err)
 }
 
 func (r *Replica) setTrouble(err error) {
@@ -108,20 +126,27 @@ func (r *Replica) take(ctx context.Context) (release func(), err error) {
 func (r *Replica) Run(ctx context.Context) {
 	defer r.watcher.Close()
 	advertised := r.advertised
-	for ctx.Err() == nil {
+	for woken := false; ctx.Err() == nil; {
 		pause := announceEvery
 		paths, everything := r.watcher.Take()
 		if !r.Conn.Connected() {
 			r.setTrouble(errUnreachable)
 		}
-		err := r.CatchUp(ctx)
-		again, announceErr := r.announce(ctx, everything || r.Layout.ConcernsMembers(paths) || err != nil)
-		if again || err != nil || announceErr != nil {
+		news := everything || r.Layout.ConcernsMembers(paths)
+		// With no peer the head has moved for this center's own entry. The next append or pause reads it again.
+		own := r.appended.Swap(false) && woken && !news && !r.peers.Load()
+		var err error
+		if !own {
+			err = r.follow(ctx, news || !woken) // a server that fires a watch has the change
+		}
+		again, announceErr := r.announce(ctx, news || err != nil)
+		if woken = false; own || again || err != nil || announceErr != nil {
 			pause = announceGap
 		}
 		select {
 		case <-ctx.Done():
 		case <-r.watcher.Wake():
+			woken = true
 		case <-advertised:
 			advertised = nil
 		case <-time.After(pause):
@@ -130,7 +155,9 @@ func (r *Replica) Run(ctx context.Context) {
 }
 
 // CatchUp applies every entry that any center has been told is in the journal.
-func (r *Replica) CatchUp(ctx context.Context) error {
+func (r *Replica) CatchUp(ctx context.Context) error { return r.follow(ctx, true) }
+
+func (r *Replica) follow(ctx context.Context, sync bool) error {
 	if err := r.awaitSession(ctx); err != nil {
 		return err
 	}
@@ -139,7 +166,7 @@ func (r *Replica) CatchUp(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	_, _, err = r.catchUp(ctx, true)
+	_, _, err = r.catchUp(ctx, sync)
 	return err
 }
 

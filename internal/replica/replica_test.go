@@ -1,6 +1,7 @@
 package replica_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -17,7 +18,10 @@ import (
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
-func TestMain(m *testing.M) { zktest.Main(m) }
+func TestMain(m *testing.M) {
+	must(0, flag.Set("test.parallel", "12")) // these tests mostly wait for announcements
+	zktest.Main(m)
+}
 
 const shop model.AppID = "prod/shop"
 

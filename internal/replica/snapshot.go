@@ -67,30 +67,65 @@ func (r *Replica) WriteSnapshot(ctx context.Context, w io.Writer, add func(dir s
 }
 
 // copyFromPeer replaces this center's state with that of a peer which is further than cursor.
-func (r *Replica) copyFromPeer(ctx context.Context, journal zksync.Journal, cursor store.Cursor) error {
+func (r *Replica) copyFromPeer(ctx context.Context, journal zksync.Journal, cursor store.Cursor, head zksync.Head) error {
+	err := r.withSoundPeer(ctx, journal, head, cursor.Position+1, func(peer *store.Store) error {
+		if surplus, err := r.Store.Beyond(ctx, peer); err != nil || surplus != nil {
+			return cmp.Or(err, diverged(cursor.Position))
+		}
+		return r.Store.Adopt(ctx, peer, nil)
+	})
+	if err != nil && !errors.Is(err, errAstray) {
+		return model.Errorf(model.Unavailable, "this center is at entry %d, the journal no longer reaches back that far, and no peer's "+
+			"database could be copied: %v. Start a peer and check its --advertise, or restore a newer backup", cursor.Position, err)
+	}
+	return err
+}
+
+// withSoundPeer gives adopt the database of a peer that follows the journal, and has reached position.
+func (r *Replica) withSoundPeer(ctx context.Context, journal zksync.Journal, head zksync.Head, position int64, adopt func(*store.Store) error) error {
 	members, err := journal.Members(ctx, nil)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(members, func(a, b zksync.Member) int { return cmp.Compare(b.Position, a.Position) })
-	failure := errors.New("none that is running is further")
+	err = errors.New("none that is running is further")
 	for _, member := range members {
-		if member.ID == r.ID || member.Position <= cursor.Position || !Online(member) {
+		if member.ID == r.ID || member.Position < position || !Online(member) || member.Trouble != "" || member.Recovered != head.Recovered {
 			continue
 		}
-		if failure = r.copyFrom(ctx, member.URL); failure == nil {
+		if err = r.withDatabaseOf(ctx, member, adopt); err == nil {
 			r.Logger.Info("copied a peer's database", "peer", member.ID)
 			r.Applied(nil)
-			return nil
-		} else if errors.Is(failure, store.ErrOutOfOrder) {
-			return diverged(cursor.Position)
+		}
+		if err == nil || errors.Is(err, errAstray) {
+			break
 		}
 	}
-	return model.Errorf(model.Unavailable, "this center is at entry %d, the journal no longer reaches back that far, and no peer's "+
-		"database could be copied: %v. Start a peer and check its --advertise, or restore a newer backup", cursor.Position, failure)
+	return err
 }
 
-func (r *Replica) copyFrom(ctx context.Context, url string) error {
+// withDatabaseOf runs use on a center's database: this one's own, or a copy of a peer's.
+func (r *Replica) withDatabaseOf(ctx context.Context, member zksync.Member, use func(*store.Store) error) error {
+	if member.ID == r.ID {
+		return use(r.Store)
+	}
+	dir, err := r.Store.TempDir()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := r.download(ctx, member.URL, dir); err != nil {
+		return err
+	}
+	peer, err := store.Open(ctx, filepath.Join(dir, archive.Database)) // brings an older schema up to date, and refuses a newer one
+	if err != nil {
+		return err
+	}
+	defer peer.Close()
+	return use(peer)
+}
+
+func (r *Replica) download(ctx context.Context, url, dir string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+SnapshotPath, nil)
 	if err != nil {
 		return err
@@ -104,13 +139,5 @@ func (r *Replica) copyFrom(ctx context.Context, url string) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s", url, response.Status)
 	}
-	dir, err := r.Store.TempDir()
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := archive.Read(response.Body, r.Keys, dir); err != nil {
-		return err
-	}
-	return r.Store.Adopt(ctx, filepath.Join(dir, archive.Database))
+	return archive.Read(response.Body, r.Keys, dir)
 }

@@ -99,7 +99,7 @@ func (s *Store) Rehearse(ctx context.Context, decide func(*Tx) error) (*Entry, e
 	err := transact(ctx, s.writer, false, func(tx *Tx) error {
 		cursor := tx.Cursor()
 		entry.Position, entry.Previous = cursor.Position+1, cursor.Hash
-		tx.entry = entry
+		tx.entry, tx.era = entry, s.era.Load()
 		if err := decide(tx); err != nil || len(entry.Events) == 0 || s.AuditKeys == nil {
 			return err
 		}

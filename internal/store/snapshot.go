@@ -8,20 +8,23 @@ import (
 	"strings"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/cfgnode/configcenter/internal/audit"
+	"github.com/cfgnode/configcenter/internal/model"
 )
 
 // TempDir makes a private folder beside the database, where there is room for a copy of it.
 // The caller removes it.
-func (s *Store) TempDir() (string, error) { return os.MkdirTemp(filepath.Dir(s.path), tempPrefix) }
+func (s *Store) TempDir() (string, error) { return os.MkdirTemp(s.Dir(), tempPrefix) }
 
 const tempPrefix = "copying-"
 
 // RemoveTempDirs removes the folders that a crash left behind. No other process may be using the database.
 func (s *Store) RemoveTempDirs() error {
-	entries, err := os.ReadDir(filepath.Dir(s.path))
+	entries, err := os.ReadDir(s.Dir())
 	for _, entry := range entries {
 		if entry.IsDir() && strings.HasPrefix(entry.Name(), tempPrefix) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(filepath.Dir(s.path), entry.Name())))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Dir(), entry.Name())))
 		}
 	}
 	return err
@@ -37,22 +40,16 @@ func (s *Store) CopyTo(ctx context.Context, path string) error {
 	return errors.Join(err, db.Close())
 }
 
-// Adopt replaces everything but the Local values with what a peer's copy of its database holds.
-// It fails with ErrOutOfOrder unless that copy's history contains this one's and goes further.
-func (s *Store) Adopt(ctx context.Context, path string) error {
-	peer, err := Open(ctx, path) // brings an older schema up to date, and refuses a newer one
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.checkBehind(ctx, peer), peer.Close()); err != nil {
-		return err
-	}
+// Adopt replaces everything but the Local values with what a copy of a peer's database holds.
+// also, unless nil, may write Local values in the same transaction.
+func (s *Store) Adopt(ctx context.Context, peer *Store, also func(*Tx)) error {
+	defer s.era.Add(1)
 	conn, err := s.writer.Connx(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if _, err := conn.ExecContext(ctx, "ATTACH ? AS peer", path); err != nil {
+	if _, err := conn.ExecContext(ctx, "ATTACH ? AS peer", peer.path); err != nil {
 		return err
 	}
 	err = transact(ctx, conn, true, func(tx *Tx) error {
@@ -62,19 +59,28 @@ func (s *Store) Adopt(ctx context.Context, path string) error {
 			tx.exec("DELETE FROM main." + table)
 			tx.exec("INSERT INTO main." + table + " (" + columns + ") SELECT " + columns + " FROM peer." + table)
 		}
+		if also != nil {
+			also(tx)
+		}
 		return nil
 	})
 	_, detachErr := conn.ExecContext(context.WithoutCancel(ctx), "DETACH peer")
 	return errors.Join(err, detachErr)
 }
 
-func (s *Store) checkBehind(ctx context.Context, peer *Store) error {
-	return s.View(ctx, func(ours *Tx) error {
-		return peer.View(ctx, func(theirs *Tx) error {
-			if cursor := ours.Cursor(); theirs.Cursor().Position <= cursor.Position || !theirs.Contains(ours.HashAt(0), cursor) {
-				return ErrOutOfOrder
+// Dir is the folder that holds the database.
+func (s *Store) Dir() string { return filepath.Dir(s.path) }
+
+// Beyond compares two histories. It returns what this one has and other lacks, or nil if other contains it.
+func (s *Store) Beyond(ctx context.Context, other *Store) (surplus *model.Surplus, err error) {
+	err = s.View(ctx, func(ours *Tx) error {
+		return other.View(ctx, func(theirs *Tx) (err error) {
+			if !theirs.Contains(ours.HashAt(0), ours.Cursor()) {
+				surplus = &model.Surplus{}
+				surplus.Count, surplus.Events, err = audit.Beyond(ctx, ours.sql, theirs.sql)
 			}
-			return nil
+			return err
 		})
 	})
+	return surplus, err
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
@@ -28,6 +29,8 @@ type Store struct {
 	path    string
 	writer  *sqlx.DB
 	readers *sqlx.DB
+	// era counts how often the history has been replaced by another.
+	era atomic.Int64
 }
 
 // Open opens the file at path, creating it if need be, and migrates it.
@@ -89,7 +92,11 @@ type Tx struct {
 	err error
 	// entry collects the writes of a rehearsal, and is nil otherwise.
 	entry *Entry
+	era   int64
 }
+
+// Era changes when the history is replaced by another. Positions and revisions compare only within one.
+func (tx *Tx) Era() int64 { return tx.era }
 
 // Err returns the transaction's first error.
 func (tx *Tx) Err() error { return tx.err }
@@ -143,7 +150,11 @@ func transact(ctx context.Context, db beginner, commit bool, use func(*Tx) error
 
 // View runs read on one consistent snapshot.
 func (s *Store) View(ctx context.Context, read func(*Tx) error) error {
-	return transact(ctx, s.readers, false, read)
+	era := s.era.Load() // before the snapshot, so that a new era never sees the old history
+	return transact(ctx, s.readers, false, func(tx *Tx) error {
+		tx.era = era
+		return read(tx)
+	})
 }
 
 // UpdateLocal commits changes to Local values. Journaled tables refuse to be written in it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,13 +18,40 @@ const pieceSize = 900_000
 // piecesMark starts the node of an entry that was written in pieces: "pieces HASH COUNT".
 const piecesMark = "pieces "
 
+// headVersion rises with any change of the head or the pieces that an older center must not overlook.
+const headVersion = 1
+
+// ErrNewerHead reports a journal that only a later version can read.
+var ErrNewerHead = errors.New("the journal's head comes from a newer configcenter")
+
 // Head is the journal's last entry.
 type Head struct {
+	// Version is the format's. Writing sets it.
+	Version int `json:"version"`
 	// Store names the history. It never changes.
 	Store    string `json:"store"`
 	Position int64  `json:"position"`
 	Hash     string `json:"hash"`
-	version  int32
+	// Halted stops all appends until a recovery, as some center has entries that the journal lost.
+	Halted bool `json:"halted,omitempty"`
+	// Recovered names the last recovery, and rises with each.
+	Recovered   int64 `json:"recovered,omitempty"`
+	nodeVersion int32
+}
+
+func (h Head) encode() []byte {
+	h.Version = headVersion
+	return model.Encode(h)
+}
+
+func decodeHead(data []byte) (head Head, err error) {
+	switch err = json.Unmarshal(data, &head); {
+	case head.Version > headVersion:
+		return Head{}, ErrNewerHead
+	case err == nil && (head.Version < 1 || head.Store == "" || head.Hash == "" || head.Position < 0):
+		err = errors.New("a field is missing")
+	}
+	return head, err
 }
 
 // Journal is the shared log of changes, as one session sees it.
@@ -49,29 +77,51 @@ func (j Journal) Head(ctx context.Context, watcher *zkconn.Watcher) (Head, error
 	if err != nil {
 		return Head{}, err
 	}
-	head := Head{version: stat.Version}
-	if err := json.Unmarshal(data, &head); err != nil {
-		return Head{}, fmt.Errorf("%s is damaged: %w", j.journal(), err)
+	head, err := decodeHead(data)
+	if err != nil {
+		return Head{}, fmt.Errorf("read %s: %w", j.journal(), err)
 	}
+	head.nodeVersion = stat.Version
 	return head, nil
 }
 
 // Begin creates a journal with no entries that goes on from head.
 func (j Journal) Begin(ctx context.Context, head Head) error {
-	_, err := j.Session.Create(ctx, j.journal(), model.Encode(head), zkconn.Persistent, j.Private())
+	_, err := j.Session.Create(ctx, j.journal(), head.encode(), zkconn.Persistent, j.Private())
 	return err
 }
 
-// Skip moves the head forward from old with no entries, for a journal that was rewound.
-func (j Journal) Skip(ctx context.Context, old, head Head) error {
-	_, err := j.Session.Set(ctx, j.journal(), model.Encode(head), old.version)
+// Replace sets the head and adds no entry. It fails with zkconn.ErrBadVersion unless the head is still old.
+func (j Journal) Replace(ctx context.Context, old, head Head) error {
+	_, err := j.Session.Set(ctx, j.journal(), head.encode(), old.nodeVersion)
 	return err
+}
+
+// Halt stops all appends after head, if that is still the head, and returns what it is then.
+func (j Journal) Halt(ctx context.Context, head Head) (Head, error) {
+	halted := head
+	halted.Halted = true
+	halted.nodeVersion++
+	return halted, j.Replace(ctx, head, halted)
+}
+
+// Restart is Replace for a head that the entries do not lead to. It removes them, so that none is applied.
+func (j Journal) Restart(ctx context.Context, old, head Head) error {
+	halted, err := j.Halt(ctx, old)
+	if err != nil {
+		return err
+	}
+	// Each deletion checks that no other recovery has let appends go on meanwhile.
+	if err := j.remove(ctx, func(string) bool { return true }, zkconn.CheckOp(j.journal(), halted.nodeVersion)); err != nil {
+		return err
+	}
+	return j.Replace(ctx, halted, head)
 }
 
 // Append adds the entry after head. It fails with zkconn.ErrBadVersion if the head has moved.
 // Sending the same entry after the same head again is safe: at most one lands.
 func (j Journal) Append(ctx context.Context, head Head, entry []byte) error {
-	next := Head{Store: head.Store, Position: head.Position + 1, Hash: model.Hash(entry)}
+	next := Head{Store: head.Store, Position: head.Position + 1, Hash: model.Hash(entry), Recovered: head.Recovered}
 	data := entry
 	if len(entry) > pieceSize {
 		pieces := slices.Collect(slices.Chunk(entry, pieceSize))
@@ -84,7 +134,7 @@ func (j Journal) Append(ctx context.Context, head Head, entry []byte) error {
 		data = fmt.Appendf(nil, "%s%s %d", piecesMark, next.Hash, len(pieces))
 	}
 	_, err := j.Session.Multi(ctx,
-		zkconn.SetOp(j.journal(), model.Encode(next), head.version),
+		zkconn.SetOp(j.journal(), next.encode(), head.nodeVersion),
 		zkconn.CreateOp(j.entry(next.Position), data, zkconn.Persistent, j.Private()))
 	return err
 }
@@ -113,14 +163,19 @@ func (j Journal) Read(ctx context.Context, position int64) ([]byte, error) {
 
 // Trim removes the entries up to and including position, and any pieces written for those positions.
 func (j Journal) Trim(ctx context.Context, position int64) error {
+	return j.remove(ctx, func(name string) bool { return name < positionName(position+1) })
+}
+
+func (j Journal) remove(ctx context.Context, chosen func(name string) bool, guards ...zkconn.Op) error {
 	for _, parent := range []string{j.journal(), j.pieces()} {
 		names, _, err := j.Session.Children(ctx, parent)
 		if err != nil {
 			return err
 		}
-		old := slices.DeleteFunc(names, func(name string) bool { return name >= positionName(position+1) })
+		old := slices.DeleteFunc(names, func(name string) bool { return !chosen(name) })
 		if err := pipeline(old, func(_ int, name string) error {
-			return ignore(j.Session.Delete(ctx, parent+"/"+name, zkconn.AnyVersion), zkconn.ErrNoNode)
+			_, err := j.Session.Multi(ctx, append(slices.Clip(guards), zkconn.DeleteOp(parent+"/"+name, zkconn.AnyVersion))...)
+			return ignore(err, zkconn.ErrNoNode)
 		}); err != nil {
 			return err
 		}

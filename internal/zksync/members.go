@@ -19,6 +19,9 @@ type Member struct {
 	Position int64  `json:"position"`
 	Hash     string `json:"hash"`
 	Trouble  string `json:"trouble,omitempty"`
+	// Astray is set while it has entries that the journal lacks, and Recovered is that of the head by which it judged.
+	Astray    bool  `json:"astray,omitempty"`
+	Recovered int64 `json:"recovered,omitempty"`
 	// SeenAt is when it last announced itself, by ZooKeeper's clock.
 	SeenAt time.Time `json:"-"`
 }

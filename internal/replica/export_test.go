@@ -1,0 +1,31 @@
+package replica
+
+import (
+	"testing"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/store"
+)
+
+// SetPeerPatience changes the wait for peers during a test that is not parallel.
+func SetPeerPatience(t *testing.T, patience time.Duration) {
+	usual := peerPatience
+	peerPatience = patience
+	t.Cleanup(func() { peerPatience = usual })
+}
+
+// HasMetPeers reports whether the database at path remembers a peer.
+func HasMetPeers(t *testing.T, path string) (met bool) {
+	state, err := store.Open(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer state.Close()
+	if err := state.View(t.Context(), func(tx *store.Tx) error {
+		_, met = knownPeers.Get(tx, "")
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return met
+}

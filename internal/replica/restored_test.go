@@ -1,0 +1,231 @@
+package replica_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/replica"
+	"github.com/cfgnode/configcenter/internal/server"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
+	"github.com/cfgnode/configcenter/internal/zkconn"
+	"github.com/cfgnode/configcenter/internal/zksync"
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func idOf(c *testcenter.Center) string {
+	return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(string(c.Config.Data), "center-id")))))
+}
+
+// journalOf reaches the journal as a center does.
+func journalOf(t *testing.T, zk *zktest.Server, c *testcenter.Center) zksync.Journal {
+	credential := must(keyring.Load(c.Config.Data.KeyFile(c.Config.KeyFile))).Credential()
+	conn := must(zkconn.Open(zkconn.Config{Address: zk.Address(), Credentials: []string{credential}, SessionTimeout: testenv.Patience}))
+	t.Cleanup(conn.Close)
+	return zksync.Journal{Layout: zksync.Layout{Root: zk.Root, Center: zkconn.Identity(credential)}, Session: must(conn.Session(t.Context()))}
+}
+
+// awaitAnnounced waits until the journal shows the centers as sound, and as knowing of each other.
+func awaitAnnounced(t *testing.T, journal zksync.Journal, centers ...*testcenter.Center) {
+	t.Helper()
+	testenv.EventuallyEqual(t, "the number of sound centers", len(centers), func() int {
+		return len(slices.DeleteFunc(must(journal.Members(t.Context(), nil)), func(m zksync.Member) bool { return m.Trouble != "" }))
+	})
+	for _, c := range centers {
+		testenv.EventuallyEqual(t, "whether it has met a peer", true, func() bool { return replica.HasMetPeers(t, c.Config.Data.Database()) })
+	}
+}
+
+func awaitWritable(t *testing.T, centers ...*testcenter.Center) {
+	t.Helper()
+	for _, c := range centers {
+		testenv.EventuallyEqual(t, "the trouble", "", func() string { return c.Center.Health().Reason })
+	}
+}
+
+// rewound returns two stopped centers, with the journal put back to where behind is. Only ahead has released "acknowledged".
+func rewound(t *testing.T, zk *zktest.Server) (behind, ahead *testcenter.Center) {
+	ctx := t.Context()
+	ahead = testcenter.Start(t, zk.Address())
+	ahead.CreateApp(shop)
+	ahead.Declare(shop, "1", model.Facts{})
+	ahead.Save(shop, "a.txt", "first")
+	ahead.Release(shop)
+	behind = testcenter.Start(t, zk.Address(), peerOf(ahead))
+	journal := journalOf(t, zk, ahead)
+	awaitAnnounced(t, journal, ahead, behind)
+	behind.Stop()
+	copied := must(journal.Head(ctx, nil))
+	ahead.Save(shop, "a.txt", "acknowledged")
+	ahead.Release(shop)
+	ahead.Stop()
+	must(0, journal.Restart(ctx, must(journal.Head(ctx, nil)), copied))
+	must(0, journal.Forget(ctx, idOf(ahead)))
+	return behind, ahead
+}
+
+// restored is rewound to a copy that is too old to have a recent announcement.
+func restored(t *testing.T, zk *zktest.Server) (behind, ahead *testcenter.Center) {
+	behind, ahead = rewound(t, zk)
+	must(0, journalOf(t, zk, behind).Forget(t.Context(), idOf(behind)))
+	return behind, ahead
+}
+
+// recoverWith retries for as long as the centers have not all announced how they stand.
+func recoverWith(t *testing.T, c *testcenter.Center, options model.RecoveryOptions) (recovery model.Recovery) {
+	t.Helper()
+	testenv.Eventually(t, func() (err error) {
+		recovery, err = c.Center.Recover(t.Context(), testcenter.Admin, options)
+		return err
+	})
+	return recovery
+}
+
+func TestACenterThatMatchesARestoredJournalWaitsForOneThatIsAhead(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		behind, ahead := restored(t, zk)
+		behind.Resume()
+		awaitHalt(t, behind, "for center "+idOf(ahead))
+		ahead.Resume()
+		awaitHalt(t, behind, "is halted")
+
+		if recovery := recoverWith(t, behind, model.RecoveryOptions{}); recovery.From != idOf(ahead) || len(recovery.SetAside) > 0 {
+			t.Fatalf("the recovery is %+v", recovery)
+		}
+		awaitWritable(t, ahead, behind)
+		if number := behind.Release(shop); number != 3 {
+			t.Fatalf("the next release is %d, want 3", number)
+		}
+	})
+}
+
+func TestAnOrdinaryRestartDoesNotWaitForAPeerThatIsDown(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		c, _ := rewound(t, zk)
+		c.Resume()
+		c.CreateApp("prod/later")
+	})
+}
+
+func TestTheWaitForPeersEnds(t *testing.T) {
+	replica.SetPeerPatience(t, time.Millisecond)
+	c, _ := restored(t, zktest.Embedded(t))
+	c.Restart()
+	c.CreateApp("prod/later")
+}
+
+// forked goes on from rewound until each center has a release 2 of its own.
+func forked(t *testing.T, zk *zktest.Server) (running, returned *testcenter.Center) {
+	running, returned = rewound(t, zk)
+	running.Restart()
+	running.Save(shop, "a.txt", "on the copy")
+	running.Release(shop)
+	returned.Resume()
+	awaitHalt(t, returned, "differ at entry")
+	return running, returned
+}
+
+func TestAForkIsSetAsideOnlyByChoiceAndKept(t *testing.T) {
+	t.Parallel()
+	for name, keepReturned := range map[string]bool{"keeping the journal": false, "keeping the center that returned": true} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, zk *zktest.Server) {
+				kept, lost := forked(t, zk)
+				keptText, lostText := "on the copy", "acknowledged"
+				if keepReturned {
+					kept, lost, keptText, lostText = lost, kept, lostText, keptText
+				}
+				wantServed(t, lost, lostText)
+				testenv.EventuallyEqual(t, "whether recovery names both sides", true, func() bool {
+					_, err := lost.Center.Recover(t.Context(), testcenter.Admin, model.RecoveryOptions{})
+					return strings.Count(fmt.Sprint(err), "release.create prod/shop 2 by tester") == 2
+				})
+				recovery := recoverWith(t, lost, model.RecoveryOptions{From: idOf(kept)})
+				if len(recovery.SetAside) != 1 || recovery.SetAside[0].Center != idOf(lost) || recovery.SetAside[0].Events[0].Action != "file.save" {
+					t.Fatalf("the recovery is %+v", recovery)
+				}
+				testenv.EventuallyEqual(t, "records of setting aside", 1, func() int { return len(events(t, kept, "cluster.set_aside")) })
+				awaitWritable(t, kept, lost)
+				if diff := cmp.Diff(events(t, kept, "release"), events(t, lost, "release")); diff != "" {
+					t.Fatal(diff)
+				}
+				wantServed(t, lost, keptText)
+				lost.Run(shop, "1").Await("a.txt", keptText)
+				wantKept(t, lost, lostText)
+			})
+		})
+	}
+}
+
+func wantServed(t *testing.T, c *testcenter.Center, want string) {
+	t.Helper()
+	if content, _, err := c.Center.ServerFile(t.Context(), testcenter.Admin, shop, "1", "a.txt", ""); string(content) != want {
+		t.Fatalf("the center serves %q, want %q: %v", content, want, err)
+	}
+}
+
+// wantKept opens what a center has set aside, as docs/operations.md says to.
+func wantKept(t *testing.T, c *testcenter.Center, want string) {
+	t.Helper()
+	saved := must(filepath.Glob(filepath.Join(string(c.Config.Data), "set-aside-*.backup")))
+	if len(saved) != 1 || !slices.ContainsFunc(events(t, c, "cluster.set_aside"), func(e model.Event) bool {
+		return strings.Contains(e.Message, filepath.Base(saved[0]))
+	}) {
+		t.Fatalf("the backups are %v, and the audit log must name one", saved)
+	}
+	backup, data, keyFile := must(os.Open(saved[0])), server.DataDir(t.TempDir()), c.Config.Data.KeyFile(c.Config.KeyFile)
+	defer backup.Close()
+	must(0, data.Restore(t.Context(), backup, keyFile))
+	opened := testcenter.Launch(t, "", func(config *server.Config) { config.Data, config.KeyFile = data, keyFile })
+	recoverWith(t, opened, model.RecoveryOptions{Force: true})
+	awaitWritable(t, opened)
+	wantServed(t, opened, want)
+}
+
+func TestACenterThatARecoveryLeftOutKeepsWhatOnlyItHad(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		behind, ahead := restored(t, zk)
+		journal := journalOf(t, zk, behind)
+		must(journal.Halt(t.Context(), must(journal.Head(t.Context(), nil))))
+		behind.Resume()
+		if recovery := recoverWith(t, behind, model.RecoveryOptions{Force: true}); !slices.Equal(recovery.Absent, []string{idOf(ahead)}) {
+			t.Fatalf("the recovery is %+v", recovery)
+		}
+		ahead.Restart()
+		testenv.EventuallyEqual(t, "records of setting aside", 1, func() int { return len(events(t, behind, "cluster.set_aside")) })
+		wantServed(t, ahead, "first")
+		wantKept(t, ahead, "acknowledged")
+	})
+}
+
+func TestRecoveryOverrulesANewCenterThatReachedAWipedEnsembleFirst(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server) {
+		old := testcenter.Start(t, zk.Address()+"_before")
+		old.CreateApp(shop)
+		old.Stop()
+		newcomer := testcenter.Start(t, zk.Address(), peerOf(old))
+		newcomer.CreateApp("prod/hasty")
+		old.Config.ZooKeeper = zk.Address()
+		old.Resume()
+		recoverWith(t, old, model.RecoveryOptions{From: idOf(old)})
+		testenv.EventuallyEqual(t, "records of setting aside", 1, func() int { return len(events(t, old, "cluster.set_aside")) })
+		awaitWritable(t, newcomer)
+		newcomer.Save(shop, "a.txt", "in the old history")
+	})
+}
