@@ -20,6 +20,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    # The order of all packages is in docs/architecture.md, and internal/layers checks it.
     depguard:
       rules:
         driver:
@@ -39,24 +40,26 @@ linters:
             - github.com/cfgnode/configcenter/internal/clienthook
             - github.com/cfgnode/configcenter/internal/wire
             - github.com/cfgnode/configcenter/internal/zkconn
-        below-the-door:
-          files:
-            - "**/internal/audit/**"
-            - "**/internal/plan/**"
-            - "**/internal/render/**"
-            - "**/internal/store/**"
-            - "**/internal/zksync/**"
-            - "!$test"
+        edges:
+          files: ["**/web/**", "**/internal/{api,httpauth,webhook,publish,demo}/*.go", "!$test"]
           deny:
-            - pkg: github.com/cfgnode/configcenter/internal/center
-              desc: imports point one way
-        above-the-door:
-          files: ["**/web/**", "**/internal/api/**", "!$test"]
+            - {pkg: github.com/cfgnode/configcenter/internal/audit, desc: go through internal/center}
+            - {pkg: github.com/cfgnode/configcenter/internal/keyring, desc: go through internal/center}
+            - {pkg: github.com/cfgnode/configcenter/internal/replica, desc: go through internal/center}
+            - {pkg: github.com/cfgnode/configcenter/internal/store, desc: go through internal/center}
+        handlers:
+          files: ["**/web/**", "**/internal/{api,httpauth}/*.go", "!$test"]
           deny:
-            - pkg: github.com/cfgnode/configcenter/internal/store
-              desc: every feature goes through internal/center
-            - pkg: github.com/cfgnode/configcenter/internal/zksync
-              desc: every feature goes through internal/center
+            - {pkg: github.com/cfgnode/configcenter/internal/zk, desc: go through internal/center}
+        pure:
+          files: ["**/internal/{fleet,plan,render,rollout}/**", "!$test"]
+          deny:
+            - {pkg: os, desc: this package is pure}
+            - {pkg: net$, desc: this package is pure}
+            - {pkg: net/http, desc: this package is pure}
+            - {pkg: database, desc: this package is pure}
+            - {pkg: github.com/cfgnode/configcenter/internal/store, desc: this package is pure}
+            - {pkg: github.com/cfgnode/configcenter/internal/zkconn, desc: this package is pure}
   exclusions:
     presets: [std-error-handling]
 

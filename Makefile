@@ -22,6 +22,7 @@ bench: build
 	bin/fleet-bench $(BENCHFLAGS)
 
 lint: web/node_modules
+	$(GO) test ./internal/layers
 	golangci-lint run
 	cd bench/fleet && golangci-lint run
 	cd web && npm run --silent check
