@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/rest"
@@ -19,8 +16,7 @@ func accessRoutes(a *api) {
 	route(a, "put-user", "PUT /users/{name}", "Create or change a user", a.putUser, createsOrUpdates)
 	route(a, "delete-user", "DELETE /users/{name}", "Remove a user and its tokens", a.deleteUser)
 	route(a, "list-tokens", "GET /tokens", "List the caller's API tokens, or everyone's for an administrator", a.listTokens)
-	route(a, "create-token", "POST /tokens", "Make an API token, whose secret is shown only now", a.createToken,
-		func(operation *huma.Operation) { operation.DefaultStatus = http.StatusCreated })
+	route(a, "create-token", "POST /tokens", "Make an API token, whose secret is shown only now", a.createToken, creates)
 	route(a, "revoke-token", "DELETE /tokens/{id}", "Revoke a token, and those made with it", a.revokeToken)
 }
 

@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/cfgnode/configcenter/internal/model"
 )
@@ -13,8 +10,7 @@ func init() { routeSets = append(routeSets, keyRoutes) }
 
 func keyRoutes(a *api) {
 	route(a, "list-keys", "GET A/keys", "List the app's keys, and how many servers present each", a.listAppKeys)
-	route(a, "add-key", "POST A/keys", "Give the app a key, or start rotating to a new one", a.addAppKey,
-		func(operation *huma.Operation) { operation.DefaultStatus = http.StatusCreated })
+	route(a, "add-key", "POST A/keys", "Give the app a key, or start rotating to a new one", a.addAppKey, creates)
 	route(a, "remove-key", "DELETE A/keys/{key}", "Remove a key, which locks out the servers that present it", a.removeAppKey)
 	route(a, "rotate-cluster-key", "POST /cluster-key/rotate", "Seal every secret with the newest key in the key file", a.rotateClusterKey)
 }

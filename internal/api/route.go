@@ -77,6 +77,9 @@ func either(usual, other int) func(*huma.Operation) {
 	}
 }
 
+// creates makes a route succeed with 201.
+func creates(operation *huma.Operation) { operation.DefaultStatus = http.StatusCreated }
+
 // binary documents that a route answers with a file's bytes.
 func binary(operation *huma.Operation) {
 	operation.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{

@@ -23,6 +23,8 @@ func serverRoutes(a *api) {
 	route(a, "retire-server", "DELETE A/servers/{id}", "Retire a server", a.retireServer)
 	route(a, "retire-servers", "POST A/servers/retire", "Retire several servers, all or none", a.retireServers)
 	route(a, "import-servers", "POST A/servers/import", "Declare the servers of a CSV file", a.importServers, limit(serverlist.MaxSize))
+	route(a, "list-online", "GET A/online", "List the live servers of the apps that this one follows", a.listOnline)
+	route(a, "get-timeline", "GET A/servers/{id}/timeline", "Show what a server ran at a moment, and before", a.getTimeline)
 	route(a, "get-server-file", "GET A/servers/{id}/files/{name}", "Read what a server should have now, or wait for it to change",
 		a.getServerFile, binary, either(http.StatusOK, http.StatusNotModified))
 }
@@ -116,4 +118,19 @@ func (a *api) getServerFile(ctx context.Context, caller model.Caller, in *struct
 			return nil, err
 		}
 	}
+}
+
+func (a *api) listOnline(ctx context.Context, caller model.Caller, in *AppPath) (*reply[rest.OnlineLists], error) {
+	lists, err := a.center.OnlineLists(ctx, caller, in.id())
+	return answer(rest.OnlineLists{Lists: lists}, err)
+}
+
+func (a *api) getTimeline(ctx context.Context, caller model.Caller, in *struct {
+	AppPath
+	ID    string    `path:"id"`
+	At    time.Time `query:"at" doc:"Now if left out."`
+	Limit int       `query:"limit" minimum:"0"`
+},
+) (*reply[model.Timeline], error) {
+	return answer(a.center.Timeline(ctx, caller, in.id(), in.ID, in.At, in.Limit))
 }

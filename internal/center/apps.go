@@ -77,9 +77,10 @@ func (c *Center) PutApp(ctx context.Context, caller model.Caller, id model.AppID
 		app, found := store.Apps.Get(ch.Tx, store.Global, string(id))
 		if created = !found || app.Deleted; created {
 			// Keys outlive a deletion, or nodes that are yet to be deleted could be opened with their secrets.
-			keys, confidential := app.Keys, app.Confidential
-			app = model.App{ID: id, LastRelease: app.LastRelease, LastServerNumber: app.LastServerNumber, CreatedAt: ch.now}
-			app.Keys, app.Confidential = keys, confidential
+			app = model.App{
+				ID: id, CreatedAt: ch.now, Keys: app.Keys, Confidential: app.Confidential,
+				LastRelease: app.LastRelease, LastServerNumber: app.LastServerNumber,
+			}
 			ch.recordAs("app.create", "", "")
 		}
 		if edit != nil {

@@ -170,3 +170,25 @@ func valueEdit[T any](name string, before, after *T) model.Edit {
 	}
 	return edit
 }
+
+// rehearse authorizes a request and runs it as a change that is then thrown away.
+func (c *Center) rehearse(ctx context.Context, r request, run func(*change, model.App) error) error {
+	return c.rehearseOn(ctx, r, findApp, run)
+}
+
+func (c *Center) rehearseOn(ctx context.Context, r request, find func(*store.Tx, model.AppID) (model.App, error),
+	run func(*change, model.App) error,
+) error {
+	if err := c.authorize(ctx, r); err != nil {
+		return err
+	}
+	c.replica.Refresh(ctx)
+	_, err := c.store.Rehearse(ctx, func(tx *store.Tx) error {
+		app, err := find(tx, r.on)
+		if err != nil {
+			return err
+		}
+		return run(&change{Tx: tx, request: r, center: c, now: now()}, app)
+	})
+	return err
+}

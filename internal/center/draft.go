@@ -70,7 +70,7 @@ func (c *Center) File(ctx context.Context, caller model.Caller, id model.AppID, 
 		if err != nil {
 			return model.Source{}, err
 		}
-		return model.Source{File: file, Content: tx.Blob(file.SHA256)}, nil
+		return tx.Source(file), nil
 	})
 }
 

@@ -98,7 +98,7 @@ func (c *Center) ServerFile(ctx context.Context, caller model.Caller, id model.A
 		file, found := wanted.File(name)
 		switch hash = file.SHA256; {
 		case !wanted.Exists() && len(assignment.Problems) > 0:
-			return nil, &model.Error{Code: model.CheckFailed, Message: "this server gets nothing: " + assignment.Problems[0].String(), Problems: assignment.Problems}
+			return nil, model.CheckError("this server gets nothing: ", assignment.Problems...)
 		case !found:
 			return nil, model.Errorf(model.NotFound, "no release gives server %s a file %.140s", serverID, name)
 		case file.Secret && hash == known:

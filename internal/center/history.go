@@ -88,7 +88,7 @@ func (c *Center) ReleaseFile(ctx context.Context, caller model.Caller, id model.
 		if !found {
 			return model.Source{}, model.Errorf(model.NotFound, "release %d of %s has no file %.140s", number, id, name)
 		}
-		return model.Source{File: file, Content: tx.Blob(file.SHA256)}, nil
+		return tx.Source(file), nil
 	})
 }
 
@@ -133,7 +133,7 @@ func (c *Center) Compare(ctx context.Context, caller model.Caller, id model.AppI
 func compareResults(ctx context.Context, before, after *render.Set, server model.Server) (model.Changes, error) {
 	changes := model.Changes{Files: []model.FileChange{}, Variables: []model.VariableChange{}}
 	if problems := slices.Concat(before.Check(server).Errors, after.Check(server).Errors); len(problems) > 0 {
-		return changes, &model.Error{Code: model.CheckFailed, Message: "one side fails for this server: " + problems[0].String(), Problems: problems}
+		return changes, model.CheckError("one side fails for this server: ", problems...)
 	}
 	effect, err := plan.Compare(ctx, before, after, []model.Server{server})
 	for _, group := range effect.Groups {

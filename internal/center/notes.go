@@ -94,11 +94,8 @@ func (c *Center) journalNotes(ctx context.Context) {
 
 func (c *Center) flushNotes(ctx context.Context) error {
 	for {
-		var notes []note
-		if err := c.store.View(ctx, func(tx *store.Tx) error {
-			notes = pendingNotes.First(tx, noteBatch)
-			return nil
-		}); err != nil || len(notes) == 0 {
+		notes, err := peek(ctx, c, func(tx *store.Tx) ([]note, error) { return pendingNotes.First(tx, noteBatch), nil })
+		if err != nil || len(notes) == 0 {
 			return err
 		}
 		if err := c.replica.Commit(ctx, func(tx *store.Tx) error {

@@ -98,7 +98,7 @@ func (ch *change) checkOverride(ctx context.Context, before *target.Target, over
 		if problems, err := plan.Verify(ctx, versions[1].Set, working); err != nil {
 			return err
 		} else if len(problems) > 0 {
-			return &model.Error{Code: model.CheckFailed, Message: "nothing was overridden: " + problems[0].String(), Problems: problems}
+			return model.CheckError("nothing was overridden: ", problems...)
 		}
 	}
 	return nil

@@ -74,5 +74,5 @@ func previewSource(tx *store.Tx, caller model.Caller, app model.App, asked Previ
 	if err != nil {
 		return model.Source{}, err
 	}
-	return model.Source{File: file, Content: tx.Blob(file.SHA256)}, nil
+	return tx.Source(file), nil
 }

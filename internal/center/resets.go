@@ -84,11 +84,8 @@ func adoptResets(tx *store.Tx) []reset {
 }
 
 func (c *Center) flushResets(ctx context.Context) error {
-	var resets []reset
-	if err := c.store.View(ctx, func(tx *store.Tx) error {
-		resets = pendingResets.First(tx, 1)
-		return nil
-	}); err != nil || len(resets) == 0 {
+	resets, err := peek(ctx, c, func(tx *store.Tx) ([]reset, error) { return pendingResets.First(tx, 1), nil })
+	if err != nil || len(resets) == 0 {
 		return err
 	}
 	if err := c.replica.Commit(ctx, func(tx *store.Tx) error {

@@ -118,7 +118,7 @@ func (c *Center) Snippet(ctx context.Context, caller model.Caller, env, name str
 		if err != nil {
 			return model.Source{}, err
 		}
-		return model.Source{File: snippet, Content: tx.Blob(snippet.SHA256)}, nil
+		return tx.Source(snippet), nil
 	})
 }
 

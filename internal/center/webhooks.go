@@ -1,6 +1,7 @@
 package center
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -31,10 +32,8 @@ func (c *Center) Webhooks(ctx context.Context, caller model.Caller) ([]model.Web
 // PutWebhook creates or changes a webhook. For a new one it returns the signing secret, which is shown only then.
 func (c *Center) PutWebhook(ctx context.Context, caller model.Caller, name string, spec model.WebhookSpec) (secret string, err error) {
 	err = c.write(ctx, request{caller, model.Administrator, model.Everything, "webhook.set", name}, func(ch *change) error {
-		for _, err := range []error{model.CheckName("webhook name", name), spec.Validate()} {
-			if err != nil {
-				return err
-			}
+		if err := cmp.Or(model.CheckName("webhook name", name), spec.Validate()); err != nil {
+			return err
 		}
 		row, exists := store.Webhooks.Get(ch.Tx, store.Global, name)
 		if secret = ""; !exists {
@@ -72,17 +71,17 @@ func (c *Center) DeleteWebhook(ctx context.Context, caller model.Caller, name st
 	})
 }
 
-// Delivery is the next event that one webhook is owed.
-type Delivery struct {
+// WebhookCall is the next event that one webhook is owed.
+type WebhookCall struct {
 	model.Webhook
 	Key   []byte
 	Event model.Event
 }
 
-// Deliveries returns what each webhook is owed next. The audit log is their queue, so a
+// WebhookCalls returns what each webhook is owed next. The audit log is their queue, so a
 // new publisher goes on where the last one stopped. skip has, for each webhook, a record up
-// to which it is known to want nothing; Deliveries moves it forward.
-func (p Publishing) Deliveries(ctx context.Context, skip map[string]int64) (deliveries []Delivery, err error) {
+// to which it is known to want nothing; WebhookCalls moves it forward.
+func (p Publishing) WebhookCalls(ctx context.Context, skip map[string]int64) (calls []WebhookCall, err error) {
 	err = p.center.store.View(ctx, func(tx *store.Tx) error {
 		for _, row := range store.Webhooks.List(tx, store.Global) {
 			event, err := nextNews(ctx, tx, row, skip)
@@ -96,11 +95,11 @@ func (p Publishing) Deliveries(ctx context.Context, skip map[string]int64) (deli
 			if err != nil {
 				return err
 			}
-			deliveries = append(deliveries, Delivery{row.Webhook, key, event})
+			calls = append(calls, WebhookCall{row.Webhook, key, event})
 		}
 		return nil
 	})
-	return deliveries, err
+	return calls, err
 }
 
 func nextNews(ctx context.Context, tx *store.Tx, row store.Webhook, skip map[string]int64) (model.Event, error) {
@@ -118,17 +117,17 @@ func nextNews(ctx context.Context, tx *store.Tx, row store.Webhook, skip map[str
 	}
 }
 
-// NoteDelivery journals how a delivery went. With a failure and no giveUp it stays owed.
-func (p Publishing) NoteDelivery(ctx context.Context, delivery Delivery, failure error, giveUp bool) error {
+// NoteWebhookCall journals how a call went. With a failure and no giveUp it stays owed.
+func (p Publishing) NoteWebhookCall(ctx context.Context, call WebhookCall, failure error, giveUp bool) error {
 	return p.center.replica.Commit(ctx, func(tx *store.Tx) error {
-		row, exists := store.Webhooks.Get(tx, store.Global, delivery.Name)
-		if !exists || row.After >= delivery.Event.ID {
+		row, exists := store.Webhooks.Get(tx, store.Global, call.Name)
+		if !exists || row.After >= call.Event.ID {
 			return nil
 		}
 		if failure == nil {
-			row.After, row.Error, row.DeliveredAt = delivery.Event.ID, "", now()
+			row.After, row.Error, row.DeliveredAt = call.Event.ID, "", now()
 		} else if row.Error = shorten(failure.Error()); giveUp {
-			row.After = delivery.Event.ID
+			row.After = call.Event.ID
 			event := request{model.SystemCaller("webhook"), "", model.Everything, "webhook.fail", row.Name}.event()
 			event.Message = "gave up on audit record " + strconv.FormatInt(row.After, 10) + ": " + row.Error
 			tx.Audit(event)

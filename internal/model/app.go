@@ -1,8 +1,6 @@
 package model
 
 import (
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -31,14 +29,6 @@ type App struct {
 	Confidential bool `json:"confidential,omitempty"`
 	// Deleted hides the app and removes its nodes. Its history stays, and returns if the name is used again.
 	Deleted   bool      `json:"deleted,omitempty"`
-	CreatedAt time.Time `json:"created_at"`
-}
-
-// AppKey is what the center keeps of an app's key. The key itself is shown once.
-type AppKey struct {
-	ID string `json:"id"`
-	// Identity is the key's digest identity in ZooKeeper's ACLs.
-	Identity  string    `json:"identity"`
 	CreatedAt time.Time `json:"created_at"`
 }
 
@@ -137,7 +127,7 @@ type AppSummary struct {
 type Draft struct {
 	Files     []File     `json:"files"`
 	Variables []Variable `json:"variables"`
-	// Changes compares the draft with the live release.
+	// Changes compares the draft with the newest release in force.
 	Changes Changes `json:"changes"`
 }
 
@@ -159,38 +149,4 @@ type Match struct {
 	Name string `json:"name,omitempty"`
 	Line int    `json:"line,omitempty"`
 	Text string `json:"text,omitempty"`
-}
-
-// Duration is a time.Duration that is written as text, such as "90s" or "7d".
-type Duration time.Duration
-
-// String drops the zero units that time.Duration prints: "5m", not "5m0s".
-func (d Duration) String() string {
-	text := time.Duration(d).String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	if number, ok := strings.CutSuffix(string(text), "d"); ok {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			*d = Duration(time.Duration(days) * 24 * time.Hour)
-			return nil
-		}
-	}
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil {
-		return Errorf(Invalid, "%.40q is not a duration such as 30s, 5m, 2h or 7d", text)
-	}
-	*d = Duration(parsed)
-	return nil
 }

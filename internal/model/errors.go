@@ -41,6 +41,11 @@ func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// CheckError returns a CheckFailed error, whose message is lead and then the first of the problems.
+func CheckError(lead string, problems ...Problem) *Error {
+	return &Error{Code: CheckFailed, Message: lead + problems[0].String(), Problems: problems}
+}
+
 // Because records the underlying cause and returns e.
 func (e *Error) Because(cause error) *Error {
 	e.Cause = cause

@@ -1,8 +1,6 @@
 package model
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
@@ -96,10 +94,4 @@ type Source struct {
 // NewSource fills in the hash and the size of content.
 func NewSource(name string, content []byte, options FileOptions) Source {
 	return Source{File{Name: name, SHA256: Hash(content), Size: len(content), FileOptions: options}, content}
-}
-
-// Hash returns the SHA-256 of content in hex.
-func Hash(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
 }

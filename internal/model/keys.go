@@ -35,3 +35,11 @@ type KeyRotation struct {
 	// Secrets counts the values that were sealed anew, those of old releases and of webhooks too.
 	Secrets int `json:"secrets"`
 }
+
+// AppKey is what the center keeps of an app's key. The key itself is shown once.
+type AppKey struct {
+	ID string `json:"id"`
+	// Identity is the key's digest identity in ZooKeeper's ACLs.
+	Identity  string    `json:"identity"`
+	CreatedAt time.Time `json:"created_at"`
+}

@@ -122,18 +122,6 @@ func ValueFromText(text string) Value {
 	return Encode(text)
 }
 
-// Encode returns compact JSON that leaves '<', '>' and '&' as they are, so that a Value
-// inside keeps its bytes. It is for this package's types, which always encode.
-func Encode(value any) []byte {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
-}
-
 // VariableRef points to one variable.
 type VariableRef struct {
 	Scope Scope  `json:"scope"`

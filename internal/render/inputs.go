@@ -62,8 +62,7 @@ func Resolve(variables []model.Variable, server model.Server) ([]model.Variable,
 	for _, name := range index.Names() {
 		winner, fault := index.Find(name, &server)
 		if fault != nil {
-			problem := model.Problem{Server: server.ID, Message: fault.Message, Hint: fault.Hint}
-			return nil, &model.Error{Code: model.CheckFailed, Message: problem.String(), Problems: []model.Problem{problem}}
+			return nil, model.CheckError("", model.Problem{Server: server.ID, Message: fault.Message, Hint: fault.Hint})
 		}
 		if winner != nil {
 			winners = append(winners, winner.Variable)

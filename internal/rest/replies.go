@@ -44,6 +44,26 @@ type (
 	MirrorList struct {
 		Mirrors []model.Mirror `json:"mirrors"`
 	}
+	// ReceiptList is what became of each app's release.
+	ReceiptList struct {
+		Apps []model.AppReceipt `json:"apps"`
+	}
+	// DifferenceList compares two environments, app by app.
+	DifferenceList struct {
+		Apps []model.AppDifference `json:"apps"`
+	}
+	// PromotedList names the files that a promotion changed in a draft.
+	PromotedList struct {
+		Files []string `json:"files"`
+	}
+	// OverrideList is the overrides in force.
+	OverrideList struct {
+		Overrides []model.Override `json:"overrides"`
+	}
+	// OnlineLists is the lists of other apps' live servers that an app follows.
+	OnlineLists struct {
+		Lists []model.OnlineList `json:"lists"`
+	}
 )
 
 // SavedWebhook answers the saving of a webhook.

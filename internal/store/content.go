@@ -34,11 +34,16 @@ func (tx *Tx) Blob(hash string) []byte {
 	return content
 }
 
+// Source loads the file's content.
+func (tx *Tx) Source(file model.File) model.Source {
+	return model.Source{File: file, Content: tx.Blob(file.SHA256)}
+}
+
 // Sources loads the files' contents.
 func (tx *Tx) Sources(files []model.File) []model.Source {
 	sources := make([]model.Source, len(files))
 	for i, file := range files {
-		sources[i] = model.Source{File: file, Content: tx.Blob(file.SHA256)}
+		sources[i] = tx.Source(file)
 	}
 	return sources
 }

@@ -17,10 +17,7 @@ import (
 const Token = "test-administrator-token"
 
 // Admin may do everything.
-var Admin = model.Caller{
-	Name: "tester", Person: "tester",
-	Grants: []model.Grant{{Role: model.Administrator, Pattern: model.Everything, Secrets: true}},
-}
+var Admin = model.Caller{Name: "tester", Person: "tester", Grants: center.EveryRight()}
 
 // Center is a running center. Its helpers act as Admin and fail the test on any error.
 type Center struct {

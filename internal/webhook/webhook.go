@@ -52,30 +52,30 @@ func Run(ctx context.Context, door center.Publishing, log *slog.Logger) {
 	skip, backoffs, busy := map[string]int64{}, map[string]backoff{}, map[string]bool{}
 	done := make(chan string)
 	for {
-		deliveries, err := door.Deliveries(ctx, skip)
+		calls, err := door.WebhookCalls(ctx, skip)
 		if err != nil && ctx.Err() == nil {
 			log.Error("could not list the webhooks' events", "error", err)
 		}
-		for _, delivery := range deliveries {
-			state := backoffs[delivery.Name]
-			if state.event != delivery.Event.ID || state.url != delivery.URL {
-				state = backoff{event: delivery.Event.ID, url: delivery.URL, pause: firstPause}
+		for _, call := range calls {
+			state := backoffs[call.Name]
+			if state.event != call.Event.ID || state.url != call.URL {
+				state = backoff{event: call.Event.ID, url: call.URL, pause: firstPause}
 			}
-			if busy[delivery.Name] || time.Now().Before(state.next) {
+			if busy[call.Name] || time.Now().Before(state.next) {
 				continue
 			}
 			state.next, state.pause = time.Now().Add(state.pause), min(2*state.pause, longestPause)
-			backoffs[delivery.Name], busy[delivery.Name] = state, true
+			backoffs[call.Name], busy[call.Name] = state, true
 			attempts.Go(func() {
-				attempt(ctx, door, delivery, log)
+				attempt(ctx, door, call, log)
 				select {
-				case done <- delivery.Name:
+				case done <- call.Name:
 				case <-ctx.Done():
 				}
 			})
 		}
 		var retry <-chan time.Time
-		if err != nil || len(deliveries) > 0 {
+		if err != nil || len(calls) > 0 {
 			retry = time.After(firstPause)
 		}
 		select {
@@ -89,15 +89,15 @@ func Run(ctx context.Context, door center.Publishing, log *slog.Logger) {
 	}
 }
 
-func attempt(ctx context.Context, door center.Publishing, delivery center.Delivery, log *slog.Logger) {
-	failure := send(ctx, delivery)
-	giveUp := time.Since(delivery.Event.Time) > patience
+func attempt(ctx context.Context, door center.Publishing, call center.WebhookCall, log *slog.Logger) {
+	failure := send(ctx, call)
+	giveUp := time.Since(call.Event.Time) > patience
 	// A failure is journaled when it starts and when it is final, not for every attempt between.
-	if ctx.Err() != nil || failure != nil && delivery.Error != "" && !giveUp {
+	if ctx.Err() != nil || failure != nil && call.Error != "" && !giveUp {
 		return
 	}
-	if err := door.NoteDelivery(ctx, delivery, failure, giveUp); err != nil && ctx.Err() == nil {
-		log.Error("could not record a webhook's delivery", "webhook", delivery.Name, "error", err)
+	if err := door.NoteWebhookCall(ctx, call, failure, giveUp); err != nil && ctx.Err() == nil {
+		log.Error("could not record a webhook's call", "webhook", call.Name, "error", err)
 	}
 }
 
@@ -120,19 +120,19 @@ type Payload struct {
 var chatEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // send signs as the Standard Webhooks specification says.
-func send(ctx context.Context, delivery center.Delivery) error {
-	event := delivery.Event
+func send(ctx context.Context, call center.WebhookCall) error {
+	event := call.Event
 	text := fmt.Sprintf("%s: %s %s by %s. %s", event.App, event.Action, event.Subject, event.Actor, event.Message)
 	body := model.Encode(Payload{
 		ID: event.ID, Topic: model.TopicOf[event.Action], Action: event.Action, App: event.App, Subject: event.Subject,
 		Actor: event.Actor, Message: event.Message, Time: event.Time, Text: chatEscaper.Replace(strings.TrimSpace(text)),
 	})
 	id, timestamp := strconv.FormatInt(event.ID, 10), strconv.FormatInt(time.Now().Unix(), 10)
-	mac := hmac.New(sha256.New, delivery.Key)
+	mac := hmac.New(sha256.New, call.Key)
 	mac.Write([]byte(id + "." + timestamp + "."))
 	mac.Write(body)
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, delivery.URL, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, call.URL, bytes.NewReader(body))
 	if err != nil {
 		return withoutURL(err)
 	}

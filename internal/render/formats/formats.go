@@ -1,5 +1,8 @@
 // Package formats checks that a result is valid in its format, and reads its keys.
 // It never changes the result, and never opens a file or a connection.
+//
+// JSON, YAML, TOML and XML are parsed by libraries. The parsers of properties, INI and .env are
+// ours, as the libraries misread legal files or have no bound on their work; each says how.
 package formats
 
 import (
