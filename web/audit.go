@@ -2,7 +2,7 @@ package web
 
 import (
 	"cmp"
-	"net/http"
+	"io"
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/web/templates"
@@ -49,31 +49,11 @@ func showEvent(r *request) error {
 	return r.show(templates.EventPage(event))
 }
 
-// attachment turns an answer into a download at its first byte, so that a refusal is still a page.
-type attachment struct {
-	r       *request
-	name    string
-	started bool
-}
-
-func (a *attachment) Write(data []byte) (int, error) {
-	if !a.started {
-		a.started = true
-		a.r.startDownload(a.name)
-	}
-	return a.r.w.Write(data)
-}
-
 func exportAudit(r *request) error {
 	filter, err := eventFilter(r)
 	if err != nil {
 		return err
 	}
-	file := &attachment{r: r, name: "audit." + r.field("format")}
-	err = r.center.ExportEvents(r.ctx, r.caller, filter, model.ExportFormat(r.field("format")), file)
-	if err != nil && file.started {
-		r.logger.Warn("an audit export broke off", "error", err)
-		panic(http.ErrAbortHandler) // the browser must not take a part for the whole
-	}
-	return err
+	format := model.ExportFormat(r.field("format"))
+	return r.stream("audit."+string(format), func(w io.Writer) error { return r.center.ExportEvents(r.ctx, r.caller, filter, format, w) })
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"mime"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -14,6 +14,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/cfgnode/configcenter/internal/download"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/rest"
 	"github.com/cfgnode/configcenter/web/templates"
@@ -108,14 +109,15 @@ func (r *request) send(status int, contentType string, body []byte) {
 
 // download answers with a file to save.
 func (r *request) download(name string, content []byte) error {
-	r.startDownload(name)
-	_, err := r.w.Write(content)
-	return err
+	return r.stream(name, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
 }
 
-func (r *request) startDownload(name string) {
-	r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	r.w.Header().Set("Content-Type", "application/octet-stream")
+// stream is download for a file that is still being made.
+func (r *request) stream(name string, write func(io.Writer) error) error {
+	return download.File{Name: name, ContentType: download.Bytes, Write: write}.Send(r.w, r.logger)
 }
 
 // redirect sends the browser to location, or with "" reloads its page, and shows notice there.

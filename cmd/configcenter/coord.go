@@ -94,16 +94,6 @@ func argsThenCommand(count int, optional bool) cobra.PositionalArgs {
 	}
 }
 
-// parentCommand only groups subcommands.
-func parentCommand(use, short string, subcommands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{
-		Use: use, Short: short, Example: subcommands[0].Example, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	parent.AddCommand(subcommands...)
-	return parent
-}
-
 func printJSONLine(cmd *cobra.Command, value any) error {
 	return json.NewEncoder(cmd.OutOrStdout()).Encode(value)
 }

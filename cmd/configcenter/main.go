@@ -78,3 +78,13 @@ func flagsFromEnvironment(flags *pflag.FlagSet) error {
 	})
 	return errors.Join(failures...)
 }
+
+// parentCommand only groups subcommands.
+func parentCommand(use, short string, subcommands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use: use, Short: short, Example: subcommands[0].Example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	parent.AddCommand(subcommands...)
+	return parent
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/terminal"
 )
 
-func init() { commands = append(commands, serversCommand) }
+func init() { commands = append(commands, serversCommand, onlineCommand, timelineCommand) }
 
 func serversCommand() *cobra.Command {
 	servers := appCommand(&cobra.Command{
@@ -90,5 +90,29 @@ func serversImportCommand() *cobra.Command {
 		})
 	})
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would change")
+	return cmd
+}
+
+func onlineCommand() *cobra.Command {
+	return appCommand(&cobra.Command{
+		Use: "online ENV/APP", Short: "Show the lists of live servers that an app's templates follow", Args: cobra.ExactArgs(1),
+		Example: "  configcenter online prod/nginx",
+	}, func(ctx context.Context, r *remote, app model.AppID, _ []string) error {
+		return show(ctx, r, restclient.Path(app, "online"), func(lists rest.OnlineLists) { r.OnlineLists(lists.Lists) })
+	})
+}
+
+func timelineCommand() *cobra.Command {
+	var at momentFlag
+	var limit int
+	cmd := appCommand(&cobra.Command{
+		Use: "timeline ENV/APP SERVER", Short: "Show what a server was running at a moment, and before", Args: cobra.ExactArgs(2),
+		Example: "  configcenter timeline prod/kafka 17 --at 03:12\n  configcenter timeline prod/kafka 17 --at '2031-05-01 03:12'",
+	}, func(ctx context.Context, r *remote, app model.AppID, args []string) error {
+		query := restclient.Query("at", at.String(), "limit", strconv.Itoa(limit))
+		return show(ctx, r, restclient.Path(app, "servers", args[0], "timeline")+query, r.Timeline)
+	})
+	cmd.Flags().Var(&at, "at", "the moment: 03:12, 2h (ago), '2031-05-01 03:12' or 2031-05-01T03:12:00Z; now unless given")
+	cmd.Flags().IntVar(&limit, "limit", 10, "list at most `N` periods")
 	return cmd
 }

@@ -2,11 +2,12 @@ package api
 
 import (
 	"context"
-	"net/http"
+	"io"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/cfgnode/configcenter/internal/download"
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
@@ -25,12 +26,21 @@ type EventQuery struct {
 	Action string      `query:"action" doc:"A whole action such as release.create, or its noun alone."`
 	Since  time.Time   `query:"since"`
 	Until  time.Time   `query:"until"`
-	Before int64       `query:"before" minimum:"0" doc:"The previous page's next."`
-	Limit  int         `query:"limit" minimum:"0" doc:"100 if left out, and at most 1000."`
 }
 
-func (a *api) listEvents(ctx context.Context, caller model.Caller, in *EventQuery) (*reply[model.EventPage], error) {
-	return answer(a.center.Events(ctx, caller, model.EventFilter(*in)))
+func (q EventQuery) filter() model.EventFilter {
+	return model.EventFilter{Actor: q.Actor, App: q.App, Action: q.Action, Since: q.Since, Until: q.Until}
+}
+
+func (a *api) listEvents(ctx context.Context, caller model.Caller, in *struct {
+	EventQuery
+	Before int64 `query:"before" minimum:"0" doc:"The previous page's next."`
+	Limit  int   `query:"limit" minimum:"0" doc:"100 if left out, and at most 1000."`
+},
+) (*reply[model.EventPage], error) {
+	filter := in.filter()
+	filter.Before, filter.Limit = in.Before, in.Limit
+	return answer(a.center.Events(ctx, caller, filter))
 }
 
 func (a *api) getEvent(ctx context.Context, caller model.Caller, in *struct {
@@ -41,21 +51,11 @@ func (a *api) getEvent(ctx context.Context, caller model.Caller, in *struct {
 }
 
 func (a *api) exportEvents(ctx context.Context, caller model.Caller, in *struct {
+	EventQuery
 	Format model.ExportFormat `query:"format" enum:"jsonl,csv" default:"jsonl"`
-	Actor  string             `query:"actor" doc:"A person's name also selects their tokens."`
-	App    model.AppID        `query:"app" doc:"ENV/APP, an environment, or a pattern with *."`
-	Action string             `query:"action"`
-	Since  time.Time          `query:"since"`
-	Until  time.Time          `query:"until"`
 },
 ) (*huma.StreamResponse, error) {
-	filter := model.EventFilter{Actor: in.Actor, App: in.App, Action: in.Action, Since: in.Since, Until: in.Until}
-	return &huma.StreamResponse{Body: func(stream huma.Context) {
-		stream.SetHeader("Content-Type", in.Format.ContentType())
-		stream.SetHeader("Content-Disposition", `attachment; filename="audit.`+string(in.Format)+`"`)
-		if err := a.center.ExportEvents(ctx, caller, filter, in.Format, stream.BodyWriter()); err != nil {
-			_ = a.failure(ctx, "export-events", err)
-			panic(http.ErrAbortHandler) // a broken connection is the only way left to say that the file is not whole
-		}
-	}}, nil
+	return a.answerDownload(download.File{Name: "audit." + string(in.Format), ContentType: in.Format.ContentType(), Write: func(w io.Writer) error {
+		return a.center.ExportEvents(ctx, caller, in.filter(), in.Format, w)
+	}}), nil
 }

@@ -2,10 +2,10 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/cfgnode/configcenter/internal/download"
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
@@ -31,12 +31,5 @@ func (a *api) recoverJournal(ctx context.Context, caller model.Caller, in *struc
 
 func (a *api) backup(ctx context.Context, caller model.Caller, _ *nothing) (*huma.StreamResponse, error) {
 	write, err := a.center.Backup(ctx, caller)
-	return &huma.StreamResponse{Body: func(stream huma.Context) {
-		stream.SetHeader("Content-Type", "application/octet-stream")
-		stream.SetHeader("Content-Disposition", `attachment; filename="configcenter.backup"`)
-		if err := write(stream.BodyWriter()); err != nil {
-			_ = a.failure(ctx, "backup", err)
-			panic(http.ErrAbortHandler) // a broken connection says that the file is not whole
-		}
-	}}, err
+	return a.answerDownload(download.File{Name: "configcenter.backup", ContentType: download.Bytes, Write: write}), err
 }

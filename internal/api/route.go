@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
+	"github.com/cfgnode/configcenter/internal/download"
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
@@ -83,7 +85,7 @@ func creates(operation *huma.Operation) { operation.DefaultStatus = http.StatusC
 // binary documents that a route answers with a file's bytes.
 func binary(operation *huma.Operation) {
 	operation.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{
-		bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+		download.Bytes: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 	}}}
 }
 
@@ -128,8 +130,6 @@ func savedStatus(created bool) int {
 	return http.StatusOK
 }
 
-const bytesType = "application/octet-stream"
-
 // fileReply is a file's bytes, under a type that no browser renders.
 type fileReply struct {
 	Status      int
@@ -139,7 +139,16 @@ type fileReply struct {
 }
 
 func answerFile(content []byte, version string) *fileReply {
-	return &fileReply{http.StatusOK, bytesType, strconv.Quote(version), content}
+	return &fileReply{http.StatusOK, download.Bytes, strconv.Quote(version), content}
+}
+
+func (a *api) answerDownload(file download.File) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(stream huma.Context) {
+		r, w := humachi.Unwrap(stream)
+		if err := file.Send(w, a.log); err != nil {
+			writeError(w, a.failure(r.Context(), stream.Operation().OperationID, err))
+		}
+	}}
 }
 
 // versionIn reads an If-Match or If-None-Match header. Proxies that compress mark an ETag as weak.

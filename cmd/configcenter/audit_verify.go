@@ -12,31 +12,10 @@ import (
 
 	"github.com/cfgnode/configcenter/internal/audit"
 	"github.com/cfgnode/configcenter/internal/keyring"
-	"github.com/cfgnode/configcenter/internal/model"
-	"github.com/cfgnode/configcenter/internal/restclient"
 	"github.com/cfgnode/configcenter/internal/server"
 	"github.com/cfgnode/configcenter/internal/store"
 	"github.com/cfgnode/configcenter/internal/terminal"
 )
-
-func init() { auditSubcommands = append(auditSubcommands, auditExportCommand, auditVerifyCommand) }
-
-func auditExportCommand() *cobra.Command {
-	var filter auditFilterFlags
-	var format string
-	cmd := remoteCommand(&cobra.Command{
-		Use: "export", Short: "Write the audit records that you may see to standard output", Args: cobra.NoArgs,
-		Example: "  configcenter audit export > audit.jsonl\n  configcenter audit export --format csv --app prod/kafka --since 30d > kafka.csv",
-	}, func(ctx context.Context, r *remote, _ []string) error {
-		if err := model.ExportFormat(format).Validate(); err != nil {
-			return err
-		}
-		return r.Download(ctx, "/audit/export"+restclient.Query(append(filter.pairs(), "format", format)...), r.Out)
-	})
-	filter.register(cmd.Flags())
-	cmd.Flags().StringVar(&format, "format", string(model.ExportJSONLines), "the `FORMAT`: jsonl, which can be verified, or csv")
-	return cmd
-}
 
 func auditVerifyCommand() *cobra.Command {
 	var data server.DataDir
