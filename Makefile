@@ -3,8 +3,10 @@
 GO ?= go
 TESTFLAGS ?=
 BENCHFLAGS ?=
+FAULTS ?= 500
+SEED ?= 0
 
-.PHONY: run build test bench lint generate editor clean
+.PHONY: run build test faults mutants bench lint generate editor clean
 
 run: build
 	bin/configcenter serve --demo
@@ -15,6 +17,14 @@ build: editor
 # gotestsum lists each suite that was skipped for a missing program, which `go test` hides.
 test: editor
 	$(GO) tool gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./...
+
+# The long fault campaign. SEED=0 takes a seed from the clock.
+faults:
+	$(GO) test ./test/faults -run TestCampaign -v -count=1 -timeout 0 -faults $(FAULTS) -seed $(SEED) $(TESTFLAGS)
+
+# Shows that the campaign's checkers catch deliberately broken builds.
+mutants:
+	$(GO) test ./test/faults -run TestMutants -v -count=1 -timeout 1h -mutants $(TESTFLAGS)
 
 # bench/fleet is a module of its own, so that the peers' client libraries stay out of go.mod.
 bench: build

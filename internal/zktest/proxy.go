@@ -32,6 +32,9 @@ const (
 	opClose           int32 = -11
 )
 
+// exchangePatience bounds the proxy's own dealings with a server, which may be frozen.
+const exchangePatience = 5 * time.Second
+
 type proxyMode int
 
 const (
@@ -49,11 +52,13 @@ type Proxy struct {
 	target string
 	wg     sync.WaitGroup
 	entry  sync.Mutex // new connections wait while it is held
+	harmed atomic.Int64
 
 	mu       sync.Mutex
 	mode     proxyMode
 	links    map[*link]struct{}
 	drops    []*drop
+	newTap   func() Tap
 	sessions map[string]struct{} // the id and password of each, as a handshake encodes them
 }
 
@@ -62,7 +67,13 @@ type link struct {
 	client, server net.Conn
 	silent         atomic.Bool // neither bytes nor a close get across
 	dropping       *drop       // guarded by Proxy.mu
+	tap            Tap
+	awaited        sync.Map // of xid to what tap returned
 }
+
+// A Tap sees each request of one connection, and delays it for as long as it takes to return.
+// replied, unless nil, then sees the server's reply, even one that does not reach the client.
+type Tap func(request []byte) (replied func(reply []byte))
 
 type drop struct {
 	opcodes []int32
@@ -104,6 +115,25 @@ func (p *Proxy) Blackhole() { p.setMode(blackholed) }
 // Restore lets clients connect again. It closes blackholed connections, as they have lost bytes.
 func (p *Proxy) Restore() { p.setMode(passing) }
 
+// HalfOpen blackholes the connections that are open now, and lets new ones pass.
+func (p *Proxy) HalfOpen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for l := range p.links {
+		l.silent.Store(true)
+	}
+}
+
+// Harmed counts the connections that were cut or turned away, and the frames that were swallowed.
+func (p *Proxy) Harmed() int64 { return p.harmed.Load() }
+
+// SetTap gives each new connection a Tap from newTap.
+func (p *Proxy) SetTap(newTap func() Tap) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.newTap = newTap
+}
+
 func (p *Proxy) setMode(mode proxyMode) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -112,6 +142,7 @@ func (p *Proxy) setMode(mode proxyMode) {
 		if mode == blackholed {
 			l.silent.Store(true)
 		} else if mode == cut || l.silent.Load() {
+			p.harmed.Add(1)
 			l.close()
 			delete(p.links, l)
 		}
@@ -128,21 +159,45 @@ func (p *Proxy) DropReplyTo(opcodes ...int32) (fired func() bool) {
 	return d.fired.Load
 }
 
+// KeepReplies takes back each DropReplyTo that has yet to meet its request.
+func (p *Proxy) KeepReplies() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drops = nil
+}
+
 // ExpireSessions ends on the server every session that has gone through the proxy. When it returns,
 // their ephemeral nodes are gone. It also works while the proxy is cut or blackholed.
 func (p *Proxy) ExpireSessions() {
 	p.t.Helper()
+	// A client that was let in already may take its session back before we close it.
+	testenv.Eventually(p.t, func() error {
+		_, err := p.ExpireSessionsAt(p.target)
+		return err
+	})
+}
+
+// ExpireSessionsAt is one attempt at ExpireSessions, through any server of the ensemble. It counts those that were alive.
+func (p *Proxy) ExpireSessionsAt(addr string) (ended int, err error) {
 	p.mu.Lock()
 	sessions := slices.Collect(maps.Keys(p.sessions))
-	clear(p.sessions)
 	p.mu.Unlock()
 	// Real ZooKeeper leaves a client hanging that resumes a session just as it is being closed.
 	p.entry.Lock()
 	defer p.entry.Unlock()
 	for _, session := range sessions {
-		// A client that was let in already may take its session back before we close it.
-		testenv.Eventually(p.t, func() error { return endSession(p.target, session) })
+		alive, err := endSession(addr, session)
+		if err != nil {
+			return ended, err
+		}
+		if alive {
+			ended++
+		}
+		p.mu.Lock()
+		delete(p.sessions, session)
+		p.mu.Unlock()
 	}
+	return ended, nil
 }
 
 func (p *Proxy) admit(client net.Conn) {
@@ -151,15 +206,19 @@ func (p *Proxy) admit(client net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.mode == cut {
+		p.harmed.Add(1)
 		_ = client.Close()
 		return
 	}
-	server, err := net.Dial("tcp", p.target)
+	server, err := net.DialTimeout("tcp", p.target, exchangePatience)
 	if err != nil {
 		_ = client.Close()
 		return
 	}
 	l := &link{client: client, server: server}
+	if p.newTap != nil {
+		l.tap = p.newTap()
+	}
 	l.silent.Store(p.mode == blackholed)
 	p.links[l] = struct{}{}
 	p.wg.Go(func() { p.pump(l, client, server, p.noteRequest) })
@@ -170,10 +229,20 @@ func (p *Proxy) admit(client net.Conn) {
 func (p *Proxy) pump(l *link, from, to net.Conn, note func(l *link, body []byte, handshake bool) bool) {
 	for handshake := true; ; handshake = false {
 		body, err := ReadFrame(from)
+		if err != nil && from == l.client && l.awaitsReply() {
+			_ = l.server.SetReadDeadline(time.Now().Add(time.Second)) // the other pump shows the tap the reply, and closes
+			return
+		}
 		if err != nil {
 			break
 		}
+		if !handshake && from == l.server {
+			if replied, awaited := l.awaited.LoadAndDelete(binary.BigEndian.Uint32(body)); awaited {
+				replied.(func([]byte))(body)
+			}
+		}
 		if l.silent.Load() {
+			p.harmed.Add(1)
 			continue
 		}
 		if !note(l, body, handshake) || WriteFrame(to, body) != nil {
@@ -189,6 +258,11 @@ func (p *Proxy) pump(l *link, from, to net.Conn, note func(l *link, body []byte,
 }
 
 func (p *Proxy) noteRequest(l *link, body []byte, handshake bool) bool {
+	if !handshake && l.tap != nil {
+		if replied := l.tap(body); replied != nil {
+			l.awaited.Store(binary.BigEndian.Uint32(body), replied)
+		}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if handshake || l.dropping != nil {
@@ -219,6 +293,13 @@ func (p *Proxy) noteReply(l *link, body []byte, handshake bool) bool {
 	return true
 }
 
+func (l *link) awaitsReply() bool {
+	for range l.awaited.Range {
+		return true
+	}
+	return false
+}
+
 func (l *link) close() {
 	_ = l.client.Close()
 	_ = l.server.Close()
@@ -227,14 +308,14 @@ func (l *link) close() {
 // granted reports whether a handshake's reply gives a session, which it does with a timeout above zero.
 func granted(reply []byte) bool { return binary.BigEndian.Uint32(reply[4:]) > 0 }
 
-// endSession takes a session over and closes it. It returns nil once the session is no more.
-func endSession(addr, session string) error {
-	conn, err := net.Dial("tcp", addr)
+// endSession takes a session over and closes it. With no error the session is no more.
+func endSession(addr, session string) (wasAlive bool, err error) {
+	conn, err := net.DialTimeout("tcp", addr, exchangePatience)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(testenv.Patience))
+	_ = conn.SetDeadline(time.Now().Add(exchangePatience))
 	exchange := func(request []byte) ([]byte, error) {
 		if err := WriteFrame(conn, request); err != nil {
 			return nil, err
@@ -244,19 +325,19 @@ func endSession(addr, session string) error {
 	hello := binary.BigEndian.AppendUint32(make([]byte, 12), 30_000) // version, zxid, timeout
 	reply, err := exchange(append(hello, session...))
 	if err != nil || !granted(reply) {
-		return err
+		return false, err
 	}
 	goodbye, err := binary.Append(nil, binary.BigEndian, []int32{1, opClose})
 	if err != nil {
-		return err
+		return false, err
 	}
 	if reply, err = exchange(goodbye); err != nil {
-		return err
+		return false, err
 	}
 	if code := int32(binary.BigEndian.Uint32(reply[12:])); code != 0 {
-		return fmt.Errorf("closing a session gave error %d", code)
+		return false, fmt.Errorf("closing a session gave error %d", code)
 	}
-	return nil
+	return true, nil
 }
 
 // ReadFrame reads one length-prefixed ZooKeeper frame, and returns its body of 8 bytes or more.

@@ -105,12 +105,16 @@ func awaitServing(addr string, exited <-chan struct{}) error {
 
 // FourLetters sends a four-letter command such as "mntr" to the server at addr, and returns its answer.
 func FourLetters(addr, command string) (string, error) {
-	conn, err := net.Dial("tcp", addr)
+	return fourLetters(addr, command, 5*time.Second)
+}
+
+func fourLetters(addr, command string, patience time.Duration) (string, error) {
+	conn, err := net.DialTimeout("tcp", addr, patience)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	_ = conn.SetDeadline(time.Now().Add(patience))
 	if _, err := io.WriteString(conn, command); err != nil {
 		return "", err
 	}

@@ -1,0 +1,80 @@
+//go:build linux
+
+package faults
+
+// The checkers know these faults by name.
+const (
+	fullDiskFault   = "full-disk"
+	coldStartFault  = "restart-in-outage"
+	expiryFault     = "expire"
+	deleteLockFault = "delete-lock"
+)
+
+var (
+	servers   = oneOf(clientRole, agentRole)
+	recipes   = oneOf(lockerRole, masterRole)
+	publisher = winnerOf(publisherElection)
+	master    = winnerOf(masterElection)
+)
+
+// catalogue is every fault. A name is what is done, and after a slash to whom.
+var catalogue = []fault{
+	{"kill/zookeeper", 2, ensembleKind, oneOf(zookeeperRole), kill},
+	{"kill/zookeeper-leader", 1, ensembleKind, zookeeperLeader, kill},
+	{"kill/center", 3, "", oneOf(centerRole), kill},
+	{"kill/publisher", 3, ensembleKind, publisher, kill},
+	{"kill/client", 2, "", oneOf(clientRole), kill},
+	{"kill/agent", 2, "", oneOf(agentRole), kill},
+	{"kill/lock-holder", 1, "", lockHolder, kill},
+	{"kill/master", 1, "", master, kill},
+
+	{"freeze/zookeeper", 2, ensembleKind, oneOf(zookeeperRole), freeze},
+	{"freeze/zookeeper-leader", 2, ensembleKind, zookeeperLeader, freeze},
+	{"freeze/center", 2, "", oneOf(centerRole), freeze},
+	{"freeze/publisher", 3, ensembleKind, publisher, freeze},
+	{"freeze/client", 2, "", oneOf(clientRole), freeze},
+	{"freeze/agent", 2, "", oneOf(agentRole), freeze},
+	{"freeze/lock-holder", 2, "", lockHolder, freeze},
+	{"freeze/master", 2, "", master, freeze},
+
+	{"lose-quorum", 1, ensembleKind, allOf(zookeeperRole), loseQuorum},
+
+	{"cut/center", 2, ensembleKind, oneOf(centerRole), cut},
+	{"cut/server", 2, "", servers, cut},
+	{"cut/recipe", 1, "", recipes, cut},
+	{"blackhole/center", 2, ensembleKind, oneOf(centerRole), blackhole},
+	{"blackhole/server", 2, "", servers, blackhole},
+	{"blackhole/recipe", 1, "", recipes, blackhole},
+	{"half-open/center", 2, ensembleKind, oneOf(centerRole), halfOpen},
+	{"half-open/server", 2, "", servers, halfOpen},
+	{"half-open/recipe", 1, "", recipes, halfOpen},
+	{"drop-reply/center", 6, ensembleKind, oneOf(centerRole), dropReply},
+	{"drop-reply/server", 2, "", servers, dropReply},
+	{"drop-reply/recipe", 2, "", recipes, dropReply},
+	{expiryFault + "/center", 3, ensembleKind, oneOf(centerRole), expire},
+	{expiryFault + "/server", 2, "", servers, expire},
+	{expiryFault + "/recipe", 2, "", recipes, expire},
+	{"late-write/publisher", 2, ensembleKind, publisher, lateWrite},
+	{"late-write/master", 1, "", master, lateWrite},
+
+	{fullDiskFault + "/zookeeper", 1, ensembleKind, oneOf(zookeeperRole), fullDisk},
+	{fullDiskFault + "/center", 2, "", oneOf(centerRole), fullDisk},
+	{fullDiskFault + "/client", 1, "", oneOf(clientRole), fullDisk},
+	{fullDiskFault + "/agent", 1, "", oneOf(agentRole), fullDisk},
+
+	{coldStartFault + "/client", 2, "", oneOf(clientRole), coldStart},
+	{coldStartFault + "/agent", 2, "", oneOf(agentRole), coldStart},
+
+	{"edit/file", 2, "", nobody, byHand(editFile)},
+	{"edit/manifest", 1, "", nobody, byHand(editManifest)},
+	{"edit/acl", 1, "", nobody, byHand(editACL)},
+	{"delete/file", 2, "", nobody, byHand(deleteFile)},
+	{"delete/app", 1, "", nobody, byHand(deleteApp)},
+	{"delete/reports", 1, "", nobody, byHand(deleteReports)},
+	{"delete/publisher", 1, "", nobody, byHand(deletePublisher)},
+	{deleteLockFault, 1, "", allOf(lockerRole), byHand(deleteLock)},
+	{"outrun/center", 1, ensembleKind, oneOf(centerRole), outrun},
+
+	{"wipe/ensemble", 1, ensembleKind, allOf(zookeeperRole, lockerRole, masterRole), wipeEnsemble},
+	{"wipe/embedded", 1, embeddedKind, allOf(centerRole, lockerRole, masterRole), wipeEmbedded},
+}

@@ -1,0 +1,40 @@
+//go:build linux
+
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var errNoConfig = errors.New("promise 6 is broken: an application was left without its config")
+
+// checkAvailability looks at what clients hold and agents have on disk all through the faults,
+// and at each start with ZooKeeper out of reach.
+func checkAvailability(e *evidence) (tally, error) {
+	count := tally{"looks at a server's config": 0, "starts during an outage": 0}
+	// An agent renames its files one after the other, so each is judged alone.
+	whole := map[string]bool{}
+	for c := range e.contents {
+		whole[c.Own], whole[c.Shared] = true, true
+	}
+	starting := map[string]bool{}
+	for _, ev := range e.applications(edited, holds, started, faultEnded) {
+		switch {
+		case ev.Kind == edited:
+			whole[ev.ID] = true
+		case ev.Kind == holds:
+			if count["looks at a server's config"]++; !whole[ev.Own] || !whole[ev.Shared] {
+				return count, fmt.Errorf("event %d: %s lacks a file, or has part of one: %+v", ev.Seq, ev.Actor, ev.digests)
+			}
+		case ev.Kind == started || ev.Kind == applied:
+			starting[ev.Actor] = ev.Kind == started
+		case ev.Kind == faultEnded && strings.HasPrefix(ev.ID, coldStartFault):
+			if count["starts during an outage"]++; starting[ev.Actor] {
+				return count, fmt.Errorf("event %d: %s did not start while ZooKeeper was out of reach", ev.Seq, ev.Actor)
+			}
+		}
+	}
+	return count, nil
+}

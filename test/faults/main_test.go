@@ -1,0 +1,66 @@
+//go:build linux
+
+package faults
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+var (
+	seed       = flag.Uint64("seed", 1, "chooses the faults, their order and their lengths; 0 takes one from the clock")
+	faultCount = flag.Int("faults", 0, "how many faults the ensemble gets, and a third of that the embedded server; 0 is the short run")
+	only       = flag.String("only", "", "inject only the faults whose names match this regular expression")
+	patience   = flag.Duration("patience", 2*time.Minute, "how long the cluster may take to converge")
+	keep       = flag.String("keep", "", "keep the history and the logs under this folder, even of a run that passes")
+	runMutants = flag.Bool("mutants", false, "build each mutant, and see that its checker catches it")
+)
+
+// scratch holds the built product.
+var scratch string
+
+func TestMain(m *testing.M) {
+	if encoded := os.Getenv(partVariable); encoded != "" {
+		var p part
+		if err := json.Unmarshal([]byte(encoded), &p); err != nil {
+			log.Fatal(err)
+		}
+		log.Fatal(p.play())
+	}
+	var err error
+	if scratch, err = os.MkdirTemp("", "configcenter-faults"); err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(scratch)
+	m.Run()
+}
+
+var buildProduct = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(scratch, "configcenter")
+	args := []string{"build", "-o", path}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.Command("go", append(args, "../../cmd/configcenter")...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return path, nil
+})
+
+// product returns the path of the configcenter command.
+func product(t testing.TB) string {
+	t.Helper()
+	path, err := buildProduct()
+	must(t, err)
+	return path
+}

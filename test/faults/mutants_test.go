@@ -1,0 +1,109 @@
+//go:build linux
+
+package faults
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/model"
+)
+
+// A mutant is the product with one deliberate bug, which the checker of one promise must catch.
+type mutant struct {
+	name    string
+	promise error
+	// kind and faults choose the campaign that brings the bug out.
+	kind   zookeeperKind
+	faults string
+	// The one occurrence of old in file is replaced, in the build alone.
+	file, old, new string
+}
+
+const (
+	fenceOp     = "return SetOp(f.path, *f.data.Load(), AnyVersion)"
+	fenceAsTest = "return CheckOp(f.path, AnyVersion)"
+)
+
+var mutants = []mutant{
+	{"repeats-a-change-whose-reply-was-lost", errLostChange, ensembleKind, "drop-reply/center",
+		"internal/replica/commit.go", "hash == model.Hash(entry)", `hash == ""`},
+	{"acknowledges-a-change-that-lost-the-race", errLostChange, ensembleKind, "freeze/center",
+		"internal/replica/commit.go", "return errOvertaken", "return nil"},
+	{"ignores-if-match", errLostChange, embeddedKind, "freeze/center",
+		"internal/center/draft.go", "checkVersion(edit.Name, old, edit.Version)", "checkVersion(edit.Name, old, AnyVersion)"},
+
+	{"records-no-release", errUnaudited, embeddedKind, "cut/server",
+		"internal/center/release.go", "ch.recordAs(action,", `ch.recordAs("app.update",`},
+	{"lets-each-center-word-its-records", errUnaudited, ensembleKind, "cut/server",
+		"internal/audit/audit.go", "last.next(string(record))", `last.next(fmt.Sprintf("{\"at\":\"%p\",%s", tx, record[1:]))`},
+
+	{"skips-the-checks", errWrongBytes, embeddedKind, "cut/server",
+		"internal/center/release.go", ", candidate.verify(ctx))", ")"},
+	{"publishes-node-by-node", errWrongBytes, embeddedKind, "cut/server",
+		"internal/zkconn/fence.go", "session, err := f.conn.Session(ctx)",
+		"for i := 1; i < len(ops); i++ { _, _ = f.Multi(ctx, ops[i]) }; session, err := f.conn.Session(ctx)"},
+	{"never-renews-the-cache", errWrongBytes, embeddedKind, coldStartFault + "/client",
+		"client/subscription.go", "if s.uncached == nil ||", "if s.uncached == nil || s.client.cache.load(s.cacheEntry(), &cached{}) ||"},
+
+	{"overlooks-hand-edits", errNotConverged, embeddedKind, "edit/acl",
+		"internal/zksync/patrol.go", "touched.Store(true)", "touched.Store(false)"},
+	{"stops-following-after-a-reconnect", errNotConverged, embeddedKind, expiryFault + "/server",
+		"client/subscription.go", "if reconnected {", "if reconnected { if s.verdict.inUse != nil { <-ctx.Done() };"},
+
+	{"fences-a-publisher-with-a-check", errUnfenced, ensembleKind, "late-write/publisher", "internal/zkconn/fence.go", fenceOp, fenceAsTest},
+	{"fences-a-master-with-a-check", errUnfenced, embeddedKind, "late-write/master", "internal/zkconn/fence.go", fenceOp, fenceAsTest},
+	{"repeats-a-lock's-token", errUnfenced, embeddedKind, "freeze/lock-holder",
+		"coord/line.go", "Token(parent.Pzxid)", "Token(parent.Czxid)"},
+
+	{"never-starts-from-the-cache", errNoConfig, embeddedKind, coldStartFault + "/client",
+		"client/subscription.go", "if !s.client.cache.load(s.cacheEntry(), &entry) ||", "if true ||"},
+	{"removes-files-before-it-installs", errNoConfig, embeddedKind, fullDiskFault + "/agent",
+		"internal/agent/install.go", "if err := t.check(ctx);",
+		`for _, name := range t.plan.changed { os.Remove(t.config.Dir + "/" + name) }; if err := t.check(ctx);`},
+}
+
+// overlay writes the patched file, and returns the file that makes `go build -overlay` use it.
+func (m mutant) overlay(t *testing.T) string {
+	original, err := filepath.Abs(filepath.Join("../..", m.file))
+	must(t, err)
+	source, err := os.ReadFile(original)
+	must(t, err)
+	if count := bytes.Count(source, []byte(m.old)); count != 1 {
+		t.Fatalf("%s has %q %d times. Reword the mutant so that it brings in the same bug", m.file, m.old, count)
+	}
+	dir := t.TempDir()
+	patched, overlay := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json")
+	must(t, os.WriteFile(patched, bytes.Replace(source, []byte(m.old), []byte(m.new), 1), 0o600))
+	must(t, os.WriteFile(overlay, model.Encode(map[string]any{"Replace": map[string]string{original: patched}}), 0o600))
+	return overlay
+}
+
+// TestMutants sees that each patch applies. With -mutants it also runs a campaign on each.
+func TestMutants(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			overlay := m.overlay(t)
+			if !*runMutants {
+				return
+			}
+			// The embedded server gets a third of the count.
+			cmd := exec.CommandContext(t.Context(), "go", "test", ".", "-count=1", "-run=TestCampaign/"+string(m.kind),
+				"-only="+m.faults, "-faults=24", "-patience=30s", fmt.Sprint("-seed=", *seed), "-keep="+t.TempDir())
+			// Through the environment it also reaches the campaign's own build of the product.
+			cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -overlay="+overlay))
+			output, _ := cmd.CombinedOutput() // it should fail
+			verdict := regexp.MustCompile(regexp.QuoteMeta(m.promise.Error()) + ".*").Find(output)
+			if verdict == nil {
+				t.Fatalf("the campaign did not say %q:\n%s", m.promise, output)
+			}
+			t.Logf("%s", verdict)
+		})
+	}
+}

@@ -1,0 +1,216 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/rest"
+	"github.com/cfgnode/configcenter/internal/restclient"
+)
+
+const (
+	swappers        = 3
+	releasersPerApp = 2
+	firstValue      = "first"
+)
+
+var registers = []string{"a.txt", "b.txt"}
+
+func registerPath(name string) string { return restclient.Path(registerApp, "files", name) }
+
+// A writer is one person or pipeline. It sends each request to a center of its choice.
+type writer struct {
+	*cluster
+	name   string
+	random *rand.Rand
+	count  int
+	// good has the releases that this writer saw go live, as targets for its rollbacks.
+	good []event
+}
+
+// workload keeps the writers between rounds.
+type workload struct{ steps []func() }
+
+func newWorkload(c *cluster, seed uint64) *workload {
+	var load workload
+	add := func(step func(*writer), pause time.Duration) {
+		number := len(load.steps) + 1
+		w := &writer{cluster: c, name: fmt.Sprint("w", number), random: rand.New(rand.NewPCG(seed, uint64(number)))}
+		load.steps = append(load.steps, func() {
+			step(w)
+			sleep(c.ctx, time.Duration(w.random.Int64N(int64(pause))))
+		})
+	}
+	for range swappers {
+		add((*writer).swap, 300*time.Millisecond)
+	}
+	for range releasersPerApp {
+		for _, app := range apps {
+			add(func(w *writer) { w.change(app) }, 2*time.Second)
+		}
+	}
+	for _, agent := range c.every(agentRole) {
+		add(func(*writer) {
+			agent.dirUse.Lock()
+			defer agent.dirUse.Unlock()
+			c.record(event{Kind: holds, Actor: agent.name, digests: agent.onDisk()})
+		}, time.Second)
+	}
+	return &load
+}
+
+// start runs the writers. Stopping lets their requests finish.
+func (l *workload) start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var writers sync.WaitGroup
+	for _, step := range l.steps {
+		writers.Go(func() {
+			for ctx.Err() == nil {
+				step()
+			}
+		})
+	}
+	return func() {
+		cancel()
+		writers.Wait()
+	}
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
+
+func (w *writer) center() *actor { return pick(w.random, w.every(centerRole)) }
+
+// nextID returns a name that nothing else in the campaign has.
+func (w *writer) nextID() string {
+	w.count++
+	return fmt.Sprintf("%s.%d", w.name, w.count)
+}
+
+// swap reads a register from one center, and replaces that version through another.
+func (w *writer) swap() {
+	name := pick(w.random, registers)
+	center := w.center()
+	seen := center.call(w.ctx, http.MethodGet, registerPath(name), nil)
+	if seen.outcome() != done {
+		return
+	}
+	w.record(event{Kind: read, Actor: center.name, Key: name, ID: string(seen.body)})
+	value, center := w.nextID(), w.center()
+	w.record(event{Kind: swapSent, Actor: center.name, Key: name, From: string(seen.body), ID: value})
+	r := center.call(w.ctx, http.MethodPut, registerPath(name), []byte(value), "If-Match", seen.etag)
+	if r.outcome() == refused && r.status != http.StatusPreconditionFailed {
+		w.fail(fmt.Errorf("a conditional write through %s: %w", center.name, r.err()))
+	}
+	w.record(answerOf(swapAnswered, center, value, r))
+}
+
+func answerOf(kind eventKind, center *actor, id string, r reply) event {
+	e := event{Kind: kind, Actor: center.name, ID: id, Outcome: r.outcome()}
+	if e.Outcome != done {
+		e.Detail = r.err().Error()
+	}
+	return e
+}
+
+var stages = []model.Stage{{Count: 1, Bake: model.Duration(200 * time.Millisecond)}, {Percent: 100}}
+
+// changes come round in this order, so that even a short run has each.
+var changes = []struct {
+	mark             string
+	staged, rollback bool
+}{
+	{}, {staged: true}, {mark: brokenMark}, {mark: largeMark}, {rollback: true}, {mark: unfitMark, staged: true},
+	{}, {}, {staged: true}, {}, {mark: largeMark, staged: true}, {rollback: true}, {},
+}
+
+func (w *writer) change(app model.AppID) {
+	change := changes[w.count%len(changes)]
+	id := w.nextID() + change.mark
+	if change.rollback && len(w.good) > 0 {
+		old := pick(w.random, w.good)
+		w.request(app, "rollback", id, old.ID, rest.RollbackRequest{To: int(old.Number), Message: id})
+		return
+	}
+	request := releaseOf(id)
+	// Most releases let a rollout run to its end. A broken one must get as far as the checks.
+	request.Supersede = w.random.IntN(3) == 0 || change.mark == brokenMark
+	if change.staged {
+		request.SetStrategy(model.Strategy{Stages: stages, Deadline: model.Duration(sessionTimeout)})
+	}
+	if answer := w.request(app, "releases", id, id, request); answer.Outcome == done && !change.staged {
+		w.good = append(w.good, answer)
+	}
+}
+
+func releaseOf(version string) rest.ReleaseRequest {
+	return rest.ReleaseRequest{Message: version, Proposal: proposalOf(version), Draft: model.OverwriteDraft}
+}
+
+// request asks for a release or a rollback whose message is id. Half of them are sent once.
+// The others have an idempotency key, and are repeated through any center until one answers.
+func (w *writer) request(app model.AppID, route, id, version string, body any) (answer event) {
+	w.record(event{Kind: proposed, Actor: w.name, Key: string(app), ID: id, From: version})
+	attempts, headers := 1, []string(nil)
+	if w.random.IntN(2) == 0 {
+		attempts, headers = 3, []string{"Idempotency-Key", id}
+	}
+	for range attempts {
+		center := w.center()
+		r := center.call(w.ctx, http.MethodPost, restclient.Path(app, route), body, headers...)
+		answer = answerOf(answered, center, id, r)
+		var receipt model.Receipt
+		_ = json.Unmarshal(r.body, &receipt) // only a success has a number
+		answer.Number = int64(receipt.Number)
+		w.record(answer)
+		if answer.Outcome == refused && r.status != http.StatusConflict && !strings.Contains(id, brokenMark) {
+			w.fail(fmt.Errorf("request %s through %s: %w", id, center.name, r.err()))
+		}
+		// One success in four is repeated too, as if its reply had been lost on the way.
+		if answer.Outcome == refused || answer.Outcome == done && w.random.IntN(4) > 0 {
+			break
+		}
+	}
+	return answer
+}
+
+// seed creates the apps, their servers, their first releases and the registers.
+func (c *cluster) seed() error {
+	type call struct {
+		method, path string
+		body         any
+	}
+	calls := []call{
+		{http.MethodPut, restclient.Path(plainApp), struct{}{}},
+		{http.MethodPut, restclient.Path(packedApp), map[string]string{"delivery": "packed"}},
+		{http.MethodPut, restclient.Path(registerApp), struct{}{}},
+	}
+	for _, name := range registers {
+		calls = append(calls, call{http.MethodPut, registerPath(name), []byte(firstValue)})
+	}
+	for _, app := range apps {
+		for _, id := range serverIDs {
+			calls = append(calls, call{http.MethodPut, restclient.Path(app, "servers", id), model.Facts{IP: "192.0.2." + id}})
+		}
+		version := app.Name() + "." + firstValue
+		c.record(event{Kind: proposed, Key: string(app), ID: version, From: version})
+		calls = append(calls, call{http.MethodPost, restclient.Path(app, "releases"), releaseOf(version)})
+	}
+	center := c.every(centerRole)[0]
+	for _, next := range calls {
+		if err := await(c.ctx, *patience, func() error {
+			return center.call(c.ctx, next.method, next.path, next.body, "If-Match", "*", "Idempotency-Key", firstValue).err()
+		}); err != nil {
+			return fmt.Errorf("%s %s: %w", next.method, next.path, err)
+		}
+	}
+	return nil
+}
