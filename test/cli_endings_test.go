@@ -42,6 +42,7 @@ func TestCLISteersARollout(t *testing.T) {
 	s.edit("v2")
 	waiting := s.launch(staged)
 	s.awaitOperator(2)
+	s.run("rollout advance prod/shop --step 2", 1, "at step 1 now")
 	s.run("rollout pause prod/shop", 0, "paused")
 	s.run("rollout resume prod/shop", 0, "waiting for 'rollout advance'", "2 applied").never("paused")
 	s.run("rollout abort prod/shop --reason 'Too slow'", 0)

@@ -113,8 +113,12 @@ func TestConsoleSteersARollout(t *testing.T) {
 	if got := processes[0].File(tillFile) + processes[1].File(tillFile); got != "mode: two\nmode: one\n" {
 		t.Errorf("before the advance, servers 1 and 2 have %q", got)
 	}
+	stale := tab.Eval(`document.querySelector("#advance").formAction`)
 	tab.Click("#advance")
 	tab.Await(".countdown", "59m")
+	if status := tab.Eval(`fetch("` + stale + `", {method: "POST"}).then((reply) => reply.status)`); status != "412" {
+		t.Errorf("an advance from the page of the step before got %s", status)
+	}
 	tab.Await("#rollout .legend", "2 applied")
 	tab.Inspect("rollout-baking")
 	tab.Fill("[name=reason]", "second thoughts")

@@ -24,5 +24,6 @@ func showRollout(r *request) error {
 
 func controlRollout(r *request) error {
 	action := model.RolloutAction(r.param("action"))
-	return r.reload("rollout_did_"+string(action), r.center.ControlRollout(r.ctx, r.caller, r.app.ID, r.number("number"), action, r.field("reason")))
+	steering := model.Steering{Reason: r.field("reason"), Step: r.number("step"), SkipStage: r.number("skip_stage")}
+	return r.reload("rollout_did_"+string(action), r.center.ControlRollout(r.ctx, r.caller, r.app.ID, r.number("number"), action, steering))
 }

@@ -47,7 +47,7 @@ func rolloutPath(ctx context.Context, r *remote, id model.AppID, args []string) 
 }
 
 func rolloutActionCommand(action model.RolloutAction, short string) *cobra.Command {
-	var body rest.Reason
+	var body model.Steering
 	cmd := appCommand(&cobra.Command{
 		Use: string(action) + " ENV/APP [RELEASE]", Short: short, Args: cobra.RangeArgs(1, 2),
 		Example: "  configcenter rollout " + string(action) + " prod/kafka",
@@ -59,6 +59,10 @@ func rolloutActionCommand(action model.RolloutAction, short string) *cobra.Comma
 		return showReply(ctx, r, restclient.Request{Method: http.MethodPost, Path: path + restclient.Path(action), Body: body}, r.Rollout)
 	})
 	cmd.Flags().StringVarP(&body.Reason, "reason", "m", "", "the `REASON`, for the audit log")
+	if action == model.AdvanceRollout {
+		cmd.Flags().IntVar(&body.Step, "step", 0, "advance only if the step with this `NUMBER` is still under way, which makes a retry safe")
+		cmd.Flags().IntVar(&body.SkipStage, "skip-stage", 0, "advance only if the stage with this `NUMBER` still waits with no step under way")
+	}
 	return cmd
 }
 

@@ -26,10 +26,10 @@ func (a *api) getRollout(ctx context.Context, caller model.Caller, in *NumberPat
 func (a *api) controlRollout(ctx context.Context, caller model.Caller, in *struct {
 	NumberPath
 	Action model.RolloutAction `path:"action" enum:"pause,resume,advance,finish,abort"`
-	Body   rest.Reason
+	Body   model.Steering
 },
 ) (*reply[model.RolloutProgress], error) {
-	if err := a.center.ControlRollout(ctx, caller, in.id(), in.Number, in.Action, in.Body.Reason); err != nil {
+	if err := a.center.ControlRollout(ctx, caller, in.id(), in.Number, in.Action, in.Body); err != nil {
 		return nil, err
 	}
 	return a.getRollout(ctx, caller, &in.NumberPath)

@@ -138,3 +138,22 @@ func TestKeyExcludesMirrorsAndOutlivesItsApp(t *testing.T) {
 	wantEqual(t, "a stranger's access", admits(t, c, ""), false)
 	wantEqual(t, "the key's access", admits(t, c, key), true)
 }
+
+func TestConfirmingASecretFilesHashIsAuditedOnce(t *testing.T) {
+	c := withShop(t)
+	c.AddKey(shop)
+	c.Declare(shop, "1", model.Facts{})
+	c.SetSecret(shop, model.AppScope, "pin", "1234")
+	c.Save(shop, "a.txt", "{{ .Vars.pin }}")
+	c.Release(shop)
+	for _, known := range []string{model.Hash([]byte("1234")), model.Hash([]byte("1234")), ""} {
+		_, _, err := c.Center.ServerFile(t.Context(), admin, shop, "1", "a.txt", known)
+		succeed(t, err)
+	}
+	testenv.EventuallyEqual(t, "the audited reads", "a.txt of server 1; a.txt of server 1, unchanged; ", func() (subjects string) {
+		for _, event := range must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "secret.read"})).Events {
+			subjects += event.Subject + "; "
+		}
+		return subjects
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"github.com/cfgnode/configcenter/internal/keyring"
@@ -54,6 +55,8 @@ type Center struct {
 	changed  notify.Hub
 	refusals refusalBudget
 	attempts attempts
+	// confirmed has when each confirmSecret was last audited.
+	confirmed *lru.Cache[[5]string, time.Time]
 
 	addToBackup func(dir string) error
 	startedAt   time.Time
@@ -72,6 +75,7 @@ func Start(ctx context.Context, config Config) (*Center, error) {
 		targets:  target.NewBuilder(config.Keys),
 		refusals: refusalBudget{limiter: rate.NewLimiter(rate.Every(refusalEvery), refusalBurst)},
 	}
+	c.confirmed, _ = lru.New[[5]string, time.Time](keptConfirmed) // it fails only for a size below 1
 	c.store.AuditKeys = c.keys
 	c.observer = zksync.NewObserver(c.layout, c.conn, &c.changed, c.log)
 	var err error

@@ -2,6 +2,7 @@ package center
 
 import (
 	"context"
+	"time"
 
 	"github.com/cfgnode/configcenter/internal/fleet"
 	"github.com/cfgnode/configcenter/internal/model"
@@ -75,6 +76,25 @@ func (c *Center) openSecrets(ctx context.Context, caller model.Caller, app model
 	return c.note(ctx, request{caller: caller, on: app, action: "secret.read", subject: subject}.event())
 }
 
+// A caller's unchanged copy of a secret file is audited once in confirmEvery, so that polling does not fill the log.
+const (
+	confirmEvery  = time.Hour
+	keptConfirmed = 50_000
+)
+
+// confirmSecret is openSecrets for a caller who only learns that its hash is the file's, which can confirm a guess.
+func (c *Center) confirmSecret(ctx context.Context, caller model.Caller, app model.AppID, subject, hash string) error {
+	key := [...]string{caller.Name, caller.Address, string(app), subject, hash}
+	if last, _ := c.confirmed.Get(key); time.Since(last) < confirmEvery {
+		return requireSecrets(caller, app)
+	}
+	err := c.openSecrets(ctx, caller, app, subject+", unchanged")
+	if err == nil {
+		c.confirmed.Add(key, time.Now())
+	}
+	return err
+}
+
 func requireSecrets(caller model.Caller, app model.AppID) error {
 	if !caller.ReadsSecrets(app) {
 		return model.Errorf(model.Forbidden, "this may hold a secret, and %s lacks the right to read the secrets of %s", caller.Name, app)
@@ -102,7 +122,7 @@ func (c *Center) ServerFile(ctx context.Context, caller model.Caller, id model.A
 		case !found:
 			return nil, model.Errorf(model.NotFound, "no release gives server %s a file %.140s", serverID, name)
 		case file.Secret && hash == known:
-			return nil, requireSecrets(caller, id)
+			return nil, c.confirmSecret(ctx, caller, id, name+" of server "+serverID, hash)
 		case hash == known:
 			return nil, nil
 		case file.Secret:

@@ -89,9 +89,9 @@ func (c *Center) Rollout(ctx context.Context, caller model.Caller, id model.AppI
 
 // ControlRollout does an operator's action on the rollout of one release.
 func (c *Center) ControlRollout(ctx context.Context, caller model.Caller, id model.AppID, release int,
-	action model.RolloutAction, reason string,
+	action model.RolloutAction, steering model.Steering,
 ) error {
-	if err := model.CheckMessage("reason", reason); err != nil {
+	if err := model.CheckMessage("reason", steering.Reason); err != nil {
 		return err
 	}
 	r := request{caller, model.Releaser, id, "rollout." + string(action), strconv.Itoa(release)}
@@ -103,12 +103,27 @@ func (c *Center) ControlRollout(ctx context.Context, caller model.Caller, id mod
 		if assessment.State.Ended() {
 			return model.Errorf(model.Conflict, "the rollout of release %d has ended: it is %s", release, assessment.State)
 		}
-		return ch.control(ctx, app, assessment, action, reason)
+		if err := checkPlace(assessment.Place(), steering); err != nil {
+			return err
+		}
+		return ch.control(ctx, app, assessment, action, steering.Reason)
 	})
 	if err == nil && (action == model.FinishRollout || action == model.AbortRollout) {
 		_ = c.awaitPublished(ctx, id) // the action stands, however long publishing takes
 	}
 	return err
+}
+
+func checkPlace(actual, named model.Steering) error {
+	switch named.Reason = ""; {
+	case named == actual || named == model.Steering{}:
+		return nil
+	case named.Step != 0 && named.SkipStage != 0:
+		return model.Errorf(model.Invalid, "name a step or a stage to skip, not both")
+	case actual.Step != 0:
+		return model.Errorf(model.Stale, "the rollout is at step %d now. Look at it again", actual.Step)
+	}
+	return model.Errorf(model.Stale, "the rollout is at stage %d now, with no step under way. Look at it again", actual.SkipStage)
 }
 
 func (ch *change) control(ctx context.Context, app *model.App, assessment rollout.Assessment, action model.RolloutAction, reason string) error {

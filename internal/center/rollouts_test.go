@@ -53,7 +53,26 @@ func membersOf(progress model.RolloutProgress) string {
 }
 
 func control(t *testing.T, c *testcenter.Center, release int, action model.RolloutAction) error {
-	return c.Center.ControlRollout(t.Context(), admin, shop, release, action, "")
+	return c.Center.ControlRollout(t.Context(), admin, shop, release, action, model.Steering{})
+}
+
+func TestARepeatedAdvanceEndsNoOtherBake(t *testing.T) {
+	c, _ := withFleet(t, 2)
+	c.Declare(shop, "offline", model.Facts{})
+	c.Save(shop, "a.txt", "next")
+	release := c.Release(shop, model.Stage{Servers: []string{"offline"}}, model.Stage{Batch: 1, Bake: forever})
+	advance := func(place model.Steering) error {
+		return c.Center.ControlRollout(t.Context(), admin, shop, release, model.AdvanceRollout, place)
+	}
+	awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForServers)
+	for _, place := range []model.Steering{{SkipStage: 1}, {Step: 1}} {
+		succeed(t, advance(place))
+		awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForBake)
+		wantCode(t, advance(place), model.Stale)
+	}
+	wantCode(t, advance(model.Steering{SkipStage: 2}), model.Stale)
+	wantCode(t, advance(model.Steering{Step: 2, SkipStage: 2}), model.Invalid)
+	wantEqual(t, "members", membersOf(awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForBake)), "1 | 2")
 }
 
 func TestStagesChooseTheirMembers(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// addressOf returns the nearest address on the request's way that is not a trusted proxy's.
+// AddressOf returns the nearest address on the request's way that is not a trusted proxy's.
 // What stands further left in X-Forwarded-For is whatever the sender chose to write.
-func (a *Authenticator) addressOf(r *http.Request) string {
+func (a *Authenticator) AddressOf(r *http.Request) string {
 	address := parseHop(r.RemoteAddr)
 	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
 		trusted := slices.ContainsFunc(a.config.TrustedProxies, func(proxies netip.Prefix) bool { return proxies.Contains(address) })

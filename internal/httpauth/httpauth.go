@@ -51,7 +51,7 @@ func (a *Authenticator) Caller(r *http.Request) (model.Caller, error) {
 		return a.tokenCaller(r, header)
 	}
 	if cookie, err := r.Cookie(cookieName); err == nil {
-		return a.center.TicketCaller(r.Context(), cookie.Value, a.addressOf(r))
+		return a.center.TicketCaller(r.Context(), cookie.Value, a.AddressOf(r))
 	}
 	return model.Caller{}, model.Errorf(model.Unauthenticated, "sign in, or send a token as Authorization: Bearer TOKEN")
 }
@@ -64,14 +64,14 @@ func (a *Authenticator) tokenCaller(r *http.Request, header string) (model.Calle
 	token = strings.TrimSpace(token)
 	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(a.config.AdminToken))
 	if a.config.AdminToken != "" && subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 {
-		return model.Caller{Name: "token:admin", Person: center.FirstAdministrator, Address: a.addressOf(r), Grants: center.EveryRight()}, nil
+		return model.Caller{Name: "token:admin", Person: center.FirstAdministrator, Address: a.AddressOf(r), Grants: center.EveryRight()}, nil
 	}
-	return a.center.TokenCaller(r.Context(), token, a.addressOf(r))
+	return a.center.TokenCaller(r.Context(), token, a.AddressOf(r))
 }
 
 // SignIn checks a name and a password, and sets the cookie.
 func (a *Authenticator) SignIn(w http.ResponseWriter, r *http.Request, name, password string) error {
-	ticket, err := a.center.SignIn(r.Context(), name, password, a.addressOf(r))
+	ticket, err := a.center.SignIn(r.Context(), name, password, a.AddressOf(r))
 	return keepTicket(w, r, ticket, err)
 }
 
@@ -93,7 +93,7 @@ func keepTicket(w http.ResponseWriter, r *http.Request, ticket string, err error
 func (a *Authenticator) SignOut(w http.ResponseWriter, r *http.Request) error {
 	setCookie(w, r, cookieName, "", -1)
 	if cookie, err := r.Cookie(cookieName); err == nil {
-		return a.center.SignOut(r.Context(), cookie.Value, a.addressOf(r))
+		return a.center.SignOut(r.Context(), cookie.Value, a.AddressOf(r))
 	}
 	return nil
 }

@@ -80,9 +80,9 @@ func (a *Authenticator) FinishOIDC(w http.ResponseWriter, r *http.Request) (next
 		identity, err = a.identify(r, started)
 	}
 	if err != nil {
-		return "", a.center.Refuse(r.Context(), model.Caller{Address: a.addressOf(r)}, "user.signin", err)
+		return "", a.center.Refuse(r.Context(), model.Caller{Address: a.AddressOf(r)}, "user.signin", err)
 	}
-	ticket, err := a.center.SignInAs(r.Context(), identity, a.addressOf(r))
+	ticket, err := a.center.SignInAs(r.Context(), identity, a.AddressOf(r))
 	return started.Next, keepTicket(w, r, ticket, err)
 }
 

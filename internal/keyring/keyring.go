@@ -72,11 +72,14 @@ func (k *Keyring) find(id string) (key, error) {
 	return k.held.secrets[len(k.held.secrets)-1], lacks(k.path, id)
 }
 
-// Use makes a secret key the current one, whether or not the file has it yet.
-func (k *Keyring) Use(id string) {
+// Use makes a secret key the current one, whether or not the file has it yet. It reports whether that is a change.
+func (k *Keyring) Use(id string) (changed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.current = id
+	if changed, k.current = id != k.current, id; changed {
+		_ = k.reread() // the key may have been added a moment ago
+	}
+	return changed
 }
 
 // Current returns the id of the current key. While the file lacks that key it fails,

@@ -194,3 +194,29 @@ const (
 	FinishRollout  RolloutAction = "finish"  // give the release to every server now
 	AbortRollout   RolloutAction = "abort"   // return every server to the live release
 )
+
+// Steering goes with a RolloutAction. An advance that names its Step or SkipStage is refused once the
+// rollout is elsewhere, so that a retry or an old page cannot end the next bake.
+type Steering struct {
+	Reason string `json:"reason,omitempty"`
+	// Step is the number of the step that is under way.
+	Step int `json:"step,omitempty" minimum:"1"`
+	// SkipStage counts from 1, and is a stage that has no step under way.
+	SkipStage int `json:"skip_stage,omitempty" minimum:"1"`
+}
+
+// OpenStep returns the step that is under way, or nil.
+func (p *RolloutProgress) OpenStep() *Step {
+	if last := len(p.History) - 1; last >= 0 && p.History[last].DoneAt.IsZero() {
+		return &p.History[last]
+	}
+	return nil
+}
+
+// Place returns the Steering that names where the rollout is.
+func (p *RolloutProgress) Place() Steering {
+	if open := p.OpenStep(); open != nil {
+		return Steering{Step: open.Number}
+	}
+	return Steering{SkipStage: p.Stage + 1}
+}

@@ -36,7 +36,7 @@ func (p Publisher) Run(ctx context.Context) {
 	candidate := coord.Candidate{Profile: coord.Profile{ID: p.ID}, StandbyWait: standbyWait, Reclaim: true}
 	for ctx.Err() == nil {
 		// A center that cannot write stays out of the election, and says why by itself.
-		if door.CatchUp(ctx) == nil {
+		if door.CatchUp(ctx) == nil && p.Center.Health().Writable {
 			if err := coord.Lead(ctx, p.Conn, door.Layout().Election(), candidate, p.lead); ctx.Err() == nil {
 				p.Logger.Warn("stopped publishing", "reason", err)
 			}

@@ -94,14 +94,6 @@ func (a *Assessment) Freeze() {
 	}
 }
 
-// OpenStep returns the step that is under way, or nil.
-func (a *Assessment) OpenStep() *model.Step {
-	if last := len(a.History) - 1; last >= 0 && a.History[last].DoneAt.IsZero() {
-		return &a.History[last]
-	}
-	return nil
-}
-
 func (a *Assessment) count(members []model.Member, verdict model.Verdict) int {
 	count := 0
 	for _, member := range members {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/cfgnode/configcenter/internal/archive"
+	"github.com/cfgnode/configcenter/internal/httpauth"
 	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/internal/replica"
 	"github.com/cfgnode/configcenter/internal/rest"
@@ -66,13 +66,14 @@ func (d DataDir) Restore(ctx context.Context, backup io.Reader, keyFile string) 
 }
 
 // serveSnapshot gives a peer a copy of the database.
-func (s *Server) serveSnapshot(w http.ResponseWriter, r *http.Request) {
-	address, _, _ := net.SplitHostPort(r.RemoteAddr)
-	write, err := s.Center.Snapshot(r.Context(), r.Header.Get(replica.PassHeader), address)
-	if err != nil {
-		s.refuse(w, err)
-	} else if err := write(w); err != nil {
-		s.config.Logger.Error("could not send a peer the database", "error", err) // the peer finds the archive cut short
+func (s *Server) serveSnapshot(auth *httpauth.Authenticator) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		write, err := s.Center.Snapshot(r.Context(), r.Header.Get(replica.PassHeader), auth.AddressOf(r))
+		if err != nil {
+			s.refuse(w, err)
+		} else if err := write(w); err != nil {
+			s.config.Logger.Error("could not send a peer the database", "error", err) // the peer finds the archive cut short
+		}
 	}
 }
 

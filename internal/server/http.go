@@ -40,7 +40,7 @@ func (s *Server) Router() chi.Router {
 		fmt.Fprintln(w, "ok")
 	})
 	router.Get("/metrics", s.serveMetrics(auth))
-	router.Get(replica.SnapshotPath, s.serveSnapshot)
+	router.Get(replica.SnapshotPath, s.serveSnapshot(auth))
 	router.Mount(rest.Prefix, api.Handler(s.Center, auth.Caller, s.config.Logger))
 	router.Mount("/", web.Handler(s.Center, auth, s.config.Logger))
 	return router

@@ -69,12 +69,12 @@ func RolloutState(rollout model.RolloutProgress) string {
 // Rollout prints a rollout's steps and failures.
 func (p Printer) Rollout(rollout model.RolloutProgress) {
 	p.Linef("%s: release %d: %s", rollout.App, rollout.Release, RolloutState(rollout))
-	Table(p, "STAGE STARTED APPLIED SERVERS", rollout.History, func(step model.Step) []any {
+	Table(p, "STEP STAGE STARTED APPLIED SERVERS", rollout.History, func(step model.Step) []any {
 		var members []string
 		for _, member := range step.Members {
 			members = append(members, words(" ", member.ID, string(rollout.Verdicts[member.ID])))
 		}
-		return []any{step.Stage + 1, step.StartedAt, step.AppliedAt, some(members)}
+		return []any{step.Number, step.Stage + 1, step.StartedAt, step.AppliedAt, some(members)}
 	})
 	p.Failures(rollout.Failures)
 }

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"fmt"
 	"cmp"
 	"context"
 	"slices"
@@ -111,6 +112,10 @@ func verdictShares(stages ...stageProgress) (shares []verdictShare, total int) {
 
 func bakeLeft(progress model.RolloutProgress) time.Duration {
 	return max(time.Until(progress.BakeEndsAt), 0).Round(time.Second)
+}
+
+func advancePath(place model.Steering) string {
+	return fmt.Sprintf("/advance?step=%d&skip_stage=%d", place.Step, place.SkipStage)
 }
 
 func mayAdvance(progress model.RolloutProgress) bool {
