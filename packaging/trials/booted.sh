@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Runs inside the container of systemd.sh: the main job with the package's units, and a real nginx.
+source packaging/trials/lib.sh
+start journal journalctl --follow --lines all --identifier configcenter
+export CONFIGCENTER_SERVER=http://127.0.0.1:8080
+units=(configcenter.service configcenter-agent@shop.service configcenter-agent@nginx.service)
+
+pids() { systemctl show --value --property MainPID "${units[@]}" | grep .; }
+
+start_agent() {
+	cat >/etc/configcenter/agents/shop.yaml <<-YAML
+		app: prod/shop
+		dir: $scratch/etc
+		owner: www-data
+		reload: cd $scratch && cat etc/shop.conf >>reloads
+	YAML
+	systemctl enable --quiet --now configcenter-agent@shop
+}
+
+release_nginx() {
+	mkdir -p nginx
+	echo "user www-data; pid /run/nginx.pid; events {} http { server { listen 80; $1; } }" >nginx/nginx.conf
+	configcenter apply nginx --app prod/nginx --wait >>cli.log 2>&1
+}
+
+serves() { [ "$(curl -fsS http://127.0.0.1/)" = "$1" ]; }
+
+dpkg --install /trial/old.deb >>dpkg.log
+echo "CONFIGCENTER_ADMIN_TOKEN=$CONFIGCENTER_TOKEN" >>/etc/configcenter/center.env
+printf 'CONFIGCENTER_%s\n' ZOOKEEPER=127.0.0.1:2181 ID=1 IP=192.0.2.1 >>/etc/configcenter/agent.env
+systemctl enable --quiet --now configcenter
+await curl -fsS "$CONFIGCENTER_SERVER/readyz"
+await grep -q 'Sign in:' journal.log
+main_job
+must test "$(stat -c %U /var/lib/configcenter/cluster.key etc/shop.conf | xargs)" = "configcenter www-data"
+must configcenter backup center.backup >>cli.log
+must runuser -u configcenter -- configcenter admin reset-password --data /var/lib/configcenter >>cli.log
+
+cp /usr/share/doc/configcenter/examples/nginx.yaml /etc/configcenter/agents/
+release_nginx 'return 200 one'
+systemctl enable --quiet --now configcenter-agent@nginx
+await serves one
+release_nginx 'return 200 two'
+await serves two
+release_nginx 'no_such_directive' && fail "nginx's check passed a bad release"
+must serves two
+for pid in $(pids); do
+	must grep -qx 'Seccomp:.2' "/proc/$pid/status"
+done
+echo "ok: under their limits, the agent checks and reloads nginx"
+
+before=$(pids)
+dpkg --install /trial/new.deb >>dpkg.log
+must test "$(pids | grep -cvxF -e "$before" -e 0)" = ${#units[@]}
+await curl -fsS "$CONFIGCENTER_SERVER/readyz"
+release 3
+reloaded 1 2 1 3
+echo "ok: an upgrade restarts the units"
+
+dpkg --purge configcenter >>dpkg.log
+must test "$(pids | sort -u)" = 0
+must test -z "$(find /etc/systemd/system -name 'configcenter*')"
+must test -s /var/lib/configcenter/cluster.key
+must serves two
+echo "ok: a purge stops the units, and keeps the data"
