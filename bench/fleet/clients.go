@@ -58,6 +58,7 @@ type clients struct {
 	received [][]byte
 	arrived  []bool
 	waiting  int
+	first    time.Time
 	last     chan time.Time
 }
 
@@ -88,7 +89,7 @@ func serveOrders(encodedSpec string) error {
 	}
 }
 
-// obey returns when it started, or for "await" when the last callback came.
+// obey returns when it started, or for "first" and "await" when the first and the last callback came.
 func (c *clients) obey(o order) (at time.Time, err error) {
 	at = time.Now()
 	switch o.Do {
@@ -101,6 +102,8 @@ func (c *clients) obey(o order) (at time.Time, err error) {
 		})
 	case "await":
 		return c.await()
+	case "first":
+		return c.first, nil // await has ordered this after its write
 	case "check":
 		return at, c.check()
 	case "disconnect":
@@ -132,7 +135,9 @@ func (c *clients) deliver(server int, data []byte) {
 	if c.arrived[server] || !bytes.HasPrefix(data, c.wanted) {
 		return
 	}
-	c.arrived[server] = true
+	if c.arrived[server] = true; c.waiting == c.Servers {
+		c.first = time.Now()
+	}
 	if c.waiting--; c.waiting == 0 {
 		c.last <- time.Now()
 	}

@@ -12,6 +12,7 @@ import (
 // The measures of the release section. All but memory are in milliseconds.
 const (
 	planned   = "planned"
+	first     = "first"
 	console   = "console"
 	unplanned = "unplanned"
 	plain     = "plain"
@@ -139,41 +140,45 @@ func (m releases) turnPlain(ctx context.Context, l *lab, a *app) error {
 
 func (m releases) round(ctx context.Context, l *lab, r *runner, measure string) error {
 	r.version++
-	delivered, known, err := r.release(ctx, l, fmt.Sprintf("%s-%dx%d-%s-%d", r.name, m.Servers, m.KB, measure, r.version))
+	took, err := r.release(ctx, l, fmt.Sprintf("%s-%dx%d-%s-%d", r.name, m.Servers, m.KB, measure, r.version))
 	if err != nil {
 		return fmt.Errorf("%s, %s: %w", r.name, measure, err)
 	}
-	log.Printf("%v: %s, %s: %.0f ms", m.row, r.name, measure, milliseconds(delivered))
-	if m.add(r.name, measure, milliseconds(delivered)); measure == planned {
-		m.add(r.name, console, milliseconds(known))
+	log.Printf("%v: %s, %s: %.0f to %.0f ms", m.row, r.name, measure, milliseconds(took.first), milliseconds(took.last))
+	if m.add(r.name, measure, milliseconds(took.last)); measure == planned {
+		m.add(r.name, first, milliseconds(took.first))
+		m.add(r.name, console, milliseconds(took.known))
 	}
 	return nil
 }
 
-// release times one release until the last callback, and until the reports are in.
-func (r *runner) release(ctx context.Context, l *lab, name string) (delivered, known time.Duration, err error) {
+// timing runs from a release's request to the first and the last callback, and until the reports are in.
+type timing struct{ first, last, known time.Duration }
+
+func (r *runner) release(ctx context.Context, l *lab, name string) (timing, error) {
 	release, err := r.prepare(ctx, r.version)
 	if err != nil {
-		return 0, 0, err
+		return timing{}, err
 	}
 	l.awaitQuiet()
 	profiled := profileCenter(r.system, name)
 	if err := r.fleet.tell(order{Do: "expect", Version: r.version, Profile: profilePath(name)}); err != nil {
-		return 0, 0, err
+		return timing{}, err
 	}
 	start := time.Now()
 	if err := release(); err != nil {
-		return 0, 0, err
+		return timing{}, err
 	}
 	last, err := r.fleet.ask(order{Do: "await"})
+	if err == nil {
+		err = awaitReports(ctx, r.system)
+	}
 	if err != nil {
-		return 0, 0, err
+		return timing{}, err
 	}
-	if err := awaitReports(ctx, r.system); err != nil {
-		return 0, 0, err
-	}
-	known = time.Since(start)
-	return last.Sub(start), known, errors.Join(r.fleet.tell(order{Do: "check"}), profiled())
+	known := time.Since(start)
+	earliest, err := r.fleet.ask(order{Do: "first"})
+	return timing{earliest.Sub(start), last.Sub(start), known}, errors.Join(err, r.fleet.tell(order{Do: "check"}), profiled())
 }
 
 func printReleases(all []releases) {
@@ -197,7 +202,7 @@ func printReleases(all []releases) {
 		if main = append(main, timeLine(title, name, planned)); name != "real" && name != "embedded" {
 			continue
 		}
-		more = append(more, timeLine(title+": until the console knows", name, console))
+		more = append(more, timeLine(title+": to the first server", name, first), timeLine(title+": until the console knows", name, console))
 		if *sideRounds > 0 {
 			more = append(more, timeLine(title+": unplanned", name, unplanned), timeLine(title+": plain delivery", name, plain))
 		}

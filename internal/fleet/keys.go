@@ -46,6 +46,23 @@ func (v *View) RotationDone() bool {
 	return len(v.Keys().Waiting) == 0
 }
 
+// hasKey reports whether a process presents one of the app's keys, or needs none.
+func (v *View) hasKey(process *zksync.Process) bool {
+	keys := v.Target.App.Keys
+	return len(keys) == 0 || slices.ContainsFunc(keys, func(key model.AppKey) bool { return key.ID == process.KeyID })
+}
+
+// LockedOut lists the processes that registered with no key, or with one that has been dropped since.
+// They can no longer read their config, and must not go on speaking for a server.
+func (v *View) LockedOut() (instances []string) {
+	for instance, process := range v.Presence.Processes {
+		if process.Fault == "" && !v.hasKey(process) {
+			instances = append(instances, instance)
+		}
+	}
+	return instances
+}
+
 func presents(processes []*zksync.Process, key model.AppKey) bool {
 	return slices.ContainsFunc(processes, func(process *zksync.Process) bool { return process.KeyID == key.ID })
 }

@@ -16,9 +16,7 @@ const reconnectGrace = 10 * time.Second
 // app's key. Anyone can speak for a server of an app with no key, so there only what was declared counts.
 func (v *View) Online() map[string]model.Server {
 	keys := v.Target.App.Keys
-	counts := func(process *zksync.Process) bool {
-		return process.Fault == "" && (len(keys) == 0 || slices.ContainsFunc(keys, func(key model.AppKey) bool { return key.ID == process.KeyID }))
-	}
+	counts := func(process *zksync.Process) bool { return process.Fault == "" && v.hasKey(process) }
 	online := map[string]model.Server{}
 	for id, processes := range v.byServer {
 		switch assignment := v.Target.Server(id); {

@@ -22,6 +22,8 @@ type comparison struct {
 	servers        []model.Server
 	previous, next []render.Outcome
 	sharedEdits    sync.Map // file name -> func() edit
+	// lineChanges remembers changedLines by the hashes of both outlines, which most servers share.
+	lineChanges sync.Map
 }
 
 // fingerprint is equal for changes that are alike.
@@ -112,7 +114,13 @@ func (c *comparison) edit(name string, old, next render.Result, server model.Ser
 		from = c.before.Outline(name, server)
 	}
 	to := c.after.Outline(name, server)
-	e.lines = changedLines(from.Content, to.Content)
+	key := [2]fingerprint{sha256.Sum256(from.Content), sha256.Sum256(to.Content)}
+	lines, known := c.lineChanges.Load(key)
+	if !known {
+		lines = changedLines(from.Content, to.Content)
+		c.lineChanges.Store(key, lines)
+	}
+	e.lines = lines.(fingerprint)
 	e.secretChanged = e.hasBefore && (old.Secret || next.Secret) && (bytes.Equal(from.Content, to.Content) || from.SecretDiffers(to))
 	return e
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,8 +18,8 @@ import (
 const (
 	// busyPause is the longest wait while something depends on the clock, or has to be tried again.
 	busyPause = 200 * time.Millisecond
-	// sweepEvery is how often a stretch of the subtree is searched for edits made by hand.
-	sweepEvery = 5 * time.Second
+	// patrolEvery is how often a stretch of the subtree is searched for edits made by hand.
+	patrolEvery = 5 * time.Second
 	// restPerServer lets reports pile up between two looks at them, as each look walks the fleet.
 	restPerServer = 25 * time.Microsecond
 	// Batches of registrations are capped, so that no client can grow the journal at will.
@@ -38,11 +37,11 @@ type appLoop struct {
 	tree          *zksync.Tree
 	registrations *rate.Limiter
 
-	packer    packer
-	published int64
-	servers   int
-	nextSweep time.Time
-	lastFault string
+	packer     packer
+	published  int64
+	servers    int
+	nextPatrol time.Time
+	lastFault  string
 	// nextExpiry is when the first override ends; zero if there is none.
 	nextExpiry time.Time
 	churn
@@ -63,7 +62,7 @@ func (l *appLoop) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		busy, err := l.turn(ctx)
 		rested := time.After(time.Duration(l.servers) * restPerServer)
-		pause := time.Until(l.nextSweep)
+		pause := time.Until(l.nextPatrol)
 		if !l.nextExpiry.IsZero() {
 			pause = min(pause, time.Until(l.nextExpiry))
 		}
@@ -101,24 +100,24 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 		return false, err
 	}
 	l.servers = len(wanted.Servers)
-	sweep := !time.Now().Before(l.nextSweep)
-	if err := l.publish(ctx, wanted, sweep); errors.Is(err, zksync.ErrMirror) {
+	patrol := !time.Now().Before(l.nextPatrol)
+	if err := l.publish(ctx, wanted, patrol); errors.Is(err, zksync.ErrMirror) {
 		l.report(ctx, err) // it must not hold up the app's own servers
 	} else if err != nil {
 		return false, err
 	}
-	if l.published = wanted.Revision; sweep {
-		l.nextSweep = time.Now().Add(sweepEvery)
+	if l.published = wanted.Revision; patrol {
+		l.nextPatrol = time.Now().Add(patrolEvery)
 	}
 	if wanted.App.Deleted {
 		l.nextExpiry = time.Time{}
 		return false, nil
 	}
-	return l.react(ctx, l.door.View(wanted), sweep)
+	return l.react(ctx, l.door.View(wanted), patrol)
 }
 
-// publish writes a target that is new, and with sweep also one that has been edited by hand.
-func (l *appLoop) publish(ctx context.Context, wanted *target.Target, sweep bool) error {
+// publish writes a target that is new, and with patrol also one that has been edited by hand.
+func (l *appLoop) publish(ctx context.Context, wanted *target.Target, patrol bool) error {
 	write := func() error {
 		nodes, err := l.packer.wantedNodes(l.storeID, wanted)
 		if err != nil {
@@ -127,11 +126,11 @@ func (l *appLoop) publish(ctx context.Context, wanted *target.Target, sweep bool
 		return l.tree.Publish(ctx, nodes)
 	}
 	if l.published != wanted.Revision {
-		if err := write(); err != nil && !errors.Is(err, zksync.ErrMirror) || !sweep {
+		if err := write(); err != nil && !errors.Is(err, zksync.ErrMirror) || !patrol {
 			return err
 		}
 	}
-	if !sweep {
+	if !patrol {
 		return nil
 	}
 	if intact, err := l.tree.Patrol(ctx); intact || err != nil && !errors.Is(err, zksync.ErrMirror) {
@@ -141,13 +140,13 @@ func (l *appLoop) publish(ctx context.Context, wanted *target.Target, sweep bool
 }
 
 // react acts on what the app's processes report.
-func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy bool, err error) {
+func (l *appLoop) react(ctx context.Context, view *fleet.View, patrol bool) (busy bool, err error) {
 	settling, onlineErr := l.followOnline(ctx, view)
 	leaving, exitsErr := l.takeExits(ctx, view)
 	busy = settling || leaving
 	faults := []error{
 		onlineErr, exitsErr, l.expireOverrides(ctx, view), l.door.NoteConvergence(ctx, view),
-		l.door.NoteFailure(ctx, view), l.door.FinishRotation(ctx, view), l.tree.RemoveClientNodes(ctx, lockedOut(view), nil),
+		l.door.NoteFailure(ctx, view), l.door.FinishRotation(ctx, view), l.tree.RemoveClientNodes(ctx, view.LockedOut(), nil),
 	}
 	if pending, _ := view.Admissions(); len(pending) > 0 {
 		if busy = true; l.registrations.Allow() {
@@ -157,20 +156,8 @@ func (l *appLoop) react(ctx context.Context, view *fleet.View, sweep bool) (busy
 	if view.Target.Rolling != nil {
 		busy, faults = true, append(faults, l.door.StepRollout(ctx, l.app))
 	}
-	if sweep {
+	if patrol {
 		faults = append(faults, l.door.RetireOffline(ctx, view), l.door.AuditTallies(ctx, l.app, time.Now().Add(-tallyEvery)))
 	}
 	return busy, errors.Join(faults...)
-}
-
-// lockedOut lists the processes that registered with no key, or with one that has been dropped since.
-// They can no longer read their config, and must not go on speaking for a server.
-func lockedOut(view *fleet.View) (instances []string) {
-	keys := view.Target.App.Keys
-	for instance, process := range view.Presence.Processes {
-		if len(keys) > 0 && process.Fault == "" && !slices.ContainsFunc(keys, func(key model.AppKey) bool { return key.ID == process.KeyID }) {
-			instances = append(instances, instance)
-		}
-	}
-	return instances
 }
