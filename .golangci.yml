@@ -33,7 +33,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         public:
-          files: ["**/client/*.go", "**/coord/*.go", "!$test", "!**/bench/**", "!**/examples/**"]
+          files: ["**/{client,coord,clienthook}/*.go", "!$test", "!**/bench/**", "!**/examples/**"]
           list-mode: strict
           allow:
             - $gostd
