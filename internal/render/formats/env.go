@@ -28,7 +28,8 @@ func parseEnv(text []byte) ([]any, *Note) {
 		}
 		name, raw := match[1], first[len(match[0]):]
 		if !strings.HasPrefix(raw, `"`) && !strings.HasPrefix(raw, "'") {
-			entries[name], rest = strings.TrimSpace(envComment.ReplaceAllString(raw, "")), after
+			spaced := first[len(strings.TrimRight(match[0], " \t")):] // only after a space does # start a comment
+			entries[name], rest = strings.TrimSpace(envComment.ReplaceAllString(spaced, "")), after
 			continue
 		}
 		inside, tail, closed := cutQuoted(rest[len(match[0]):])

@@ -50,6 +50,8 @@ func TestGoodFilesPass(t *testing.T) {
 		{model.XML, "<a>\xe9</a>", "a", "é", "declares no other encoding"},
 		{model.Env, "# c\r\nBARE\r\nexport A=${A}#x # c\r\n", "A", "${A}#x", ""},
 		{model.Env, "A=\"1\n\\\"2\" # c\nB=", "A", "1\n\"2", ""},
+		{model.Env, "A= # unset\nB=#x", "A", "", ""},
+		{model.Env, "A= # unset\nB=#x", "B", "#x", ""},
 		{model.Text, "{[<\xff", "a", "<nil>", ""},
 	} {
 		parsed, fault := Parse(c.format, []byte(c.text))
