@@ -119,6 +119,18 @@ func TestAHotfixTakesNobodysEditsAlongAndIsNotUndoneByTheDraft(t *testing.T) {
 	wantEqual(t, "b.txt", plainRead(t, c, "b.txt", "1"), "unfinished")
 }
 
+func TestAHotfixKeepsAServerListThatWasEmpty(t *testing.T) {
+	c := withShop(t)
+	c.Save(shop, "peers.txt", "peers:{{ range .Servers }} {{ .ServerID }}{{ end }}")
+	c.Release(shop)
+	c.Declare(shop, "1", model.Facts{})
+
+	succeed(t, tryRelease(c, t, &model.Proposal{Origin: model.FromHotfix, Files: []model.Source{source("b.txt", "b")}}, model.ReleaseOptions{}))
+	wantEqual(t, "after the hotfix", plainRead(t, c, "peers.txt", "1"), "peers:")
+	c.Release(shop)
+	wantEqual(t, "after a release", plainRead(t, c, "peers.txt", "1"), "peers: 1")
+}
+
 func TestAFolderRespectsTheDraft(t *testing.T) {
 	c := withShop(t)
 	apply := func(a, b string, policy model.DraftPolicy) error {

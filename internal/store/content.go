@@ -62,7 +62,8 @@ type variableList struct {
 }
 
 type serverLists struct {
-	Servers []model.Server                 `json:"servers,omitempty"`
+	// Servers is nil if no template uses it, which differs from a list that is empty.
+	Servers []model.Server                 `json:"servers,omitzero"`
 	Peers   map[model.AppID][]model.Server `json:"peers,omitempty"`
 	Online  map[model.AppID][]model.Server `json:"online,omitempty"`
 }
