@@ -43,7 +43,7 @@ bench: build
 lint: web/node_modules
 	$(STATIC) $(GO) test ./internal/layers
 	for module in $$(git ls-files '*go.mod'); do (cd $$(dirname $$module) && $(STATIC) golangci-lint run) || exit; done
-	shellcheck --external-sources --source-path=SCRIPTDIR $$(git grep -lE '^#!/.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md')
+	shellcheck --external-sources --check-sourced $$(git grep -lE '^#!/.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md')
 	cd web && npm run --silent check
 
 generate:

@@ -57,9 +57,23 @@ release 3
 reloaded 1 2 1 3
 echo "ok: an upgrade restarts the units"
 
+# The changes to the units that the manual suggests.
+mkdir /etc/systemd/system/configcenter{,-agent@shop}.service.d
+install -d -o www-data /home/shop
+printf '[Service]\nUser=www-data\nReadWritePaths=/home/shop\n' >/etc/systemd/system/configcenter-agent@shop.service.d/override.conf
+printf 'app: prod/shop\ndir: /home/shop\n' >/etc/configcenter/agents/shop.yaml
+printf '[Service]\nCapabilityBoundingSet=CAP_NET_BIND_SERVICE\nAmbientCapabilities=CAP_NET_BIND_SERVICE\n' \
+	>/etc/systemd/system/configcenter.service.d/override.conf
+echo CONFIGCENTER_LISTEN=127.0.0.1:443 >>/etc/configcenter/center.env
+systemctl daemon-reload
+systemctl restart configcenter configcenter-agent@shop
+await curl -fsS http://127.0.0.1:443/readyz
+await cmp etc/shop.conf /home/shop/shop.conf
+echo "ok: an agent runs as another user, and a center on a low port"
+
 dpkg --purge configcenter >>dpkg.log
 must test "$(pids | sort -u)" = 0
-must test -z "$(find /etc/systemd/system -name 'configcenter*')"
+must test -z "$(find /etc/systemd/system -type l -name 'configcenter*')"
 must test -s /var/lib/configcenter/cluster.key
 must serves two
 echo "ok: a purge stops the units, and keeps the data"
