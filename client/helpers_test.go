@@ -1,7 +1,6 @@
 package client_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -35,11 +34,11 @@ type world struct {
 	*testpublisher.Publisher
 	zk     *zktest.Server
 	config client.Config
-	logs   *logBuffer
+	logs   *testenv.Transcript
 }
 
 func newWorld(t *testing.T, zk *zktest.Server) *world {
-	logs := new(logBuffer)
+	logs := new(testenv.Transcript)
 	w := &world{t, testpublisher.New(t, zk.Address()), zk, client.Config{
 		ZooKeeper: zk.Address(), App: testpublisher.App, ServerID: "7", CacheDir: t.TempDir(),
 		// Nothing may pass by falling back on the cache or on polling, unless a test asks for it.
@@ -166,20 +165,3 @@ var hash = testpublisher.Hash
 func anyReport(wire.Report) bool { return true }
 
 func refused(f wire.FileReport) bool { return f.Error != "" }
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}

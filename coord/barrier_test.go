@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
@@ -32,11 +33,11 @@ func TestBarrierCountsOnlyThoseStillWaiting(t *testing.T) {
 
 		// One is cut off, and even expires, between the opening and learning of it.
 		proxy.Cut()
-		must(t, coord.Barrier(t.Context(), conn, "start", 3))
-		must(t, receive(t, second))
+		testenv.Succeed(t, coord.Barrier(t.Context(), conn, "start", 3))
+		testenv.Succeed(t, receive(t, second))
 		proxy.ExpireSessions()
 		proxy.Restore()
-		must(t, receive(t, unlucky))
+		testenv.Succeed(t, receive(t, unlucky))
 		awaitChildren(t, s, barrier, 0)
 	})
 }
@@ -65,7 +66,7 @@ func TestBarrierKeepsRoundsInStep(t *testing.T) {
 			results = append(results, result)
 		}
 		for _, result := range results {
-			must(t, receive(t, result))
+			testenv.Succeed(t, receive(t, result))
 		}
 	})
 }

@@ -51,7 +51,7 @@ func TestResignationHandsOverWithNoWait(t *testing.T) {
 		first := receive(t, reigns)
 		stand(t, open(t, zk.Address()), patient("B"), reigns)
 		resign()
-		must(t, receive(t, result))
+		testenv.Succeed(t, receive(t, result))
 		wantSuccessor(t, reigns, first, "B")
 		wantError(t, first.term.Set(t.Context(), zk.Root+"/late", nil), coord.ErrLost)
 	})
@@ -111,17 +111,17 @@ func TestMasterWritesStatusAndFencedNodes(t *testing.T) {
 			beats <- "busy"
 			testenv.EventuallyEqual(t, "the master", coord.Master{Member: coord.Member{ID: "A", Name: "Anna", Status: "busy"}, Token: term.Token}, func() coord.Master {
 				master, err := coord.CurrentMaster(ctx, conn, "boss")
-				must(t, err)
+				testenv.Succeed(t, err)
 				return master
 			})
 
 			node := zk.Root + "/state/offset"
-			must(t, term.Set(ctx, node, []byte("1")))
-			must(t, term.Set(ctx, node, []byte("2")))
+			testenv.Succeed(t, term.Set(ctx, node, []byte("1")))
+			testenv.Succeed(t, term.Set(ctx, node, []byte("2")))
 			if data, err := term.Get(ctx, node); string(data) != "2" {
 				t.Fatalf("read %q, %v", data, err)
 			}
-			must(t, term.Delete(ctx, node))
+			testenv.Succeed(t, term.Delete(ctx, node))
 			wantError(t, term.Delete(ctx, node), coord.ErrNotFound)
 		}
 	})
@@ -132,7 +132,7 @@ func TestPrivateElectionKeepsStrangersOut(t *testing.T) {
 		const credential = "center:secret"
 		private := []zkconn.ACL{zkconn.Digest(zkconn.PermAll, zkconn.Identity(credential))}
 		conn, err := zkconn.Open(zkconn.Config{Address: zk.Address(), SessionTimeout: longSession, Credentials: []string{credential}, RecipeACL: private})
-		must(t, err)
+		testenv.Succeed(t, err)
 		t.Cleanup(conn.Close)
 		reigns := make(chan reign, 9)
 		result, _ := stand(t, conn, patient("A"), reigns)
@@ -142,7 +142,7 @@ func TestPrivateElectionKeepsStrangersOut(t *testing.T) {
 		full := zkconn.CreateOp(zk.Root+"/full", nil, zkconn.Persistent, private)
 		full.Data = make([]byte, fence.Room()-full.Size())
 		_, err = fence.Multi(t.Context(), full)
-		must(t, err)
+		testenv.Succeed(t, err)
 		_, err = fence.Multi(t.Context(), zkconn.CheckOp(full.Path, 0), zkconn.CheckOp(full.Path, 7))
 		if failed, _ := errors.AsType[*zkconn.MultiError](err); failed == nil || failed.Index != 1 {
 			t.Fatalf("got %v, want op 1 to fail", err)

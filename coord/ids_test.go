@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
@@ -35,7 +36,7 @@ func TestAllocatorsNeverRepeat(t *testing.T) {
 		)
 		for _, size := range []int64{37, 100, 0} {
 			allocator, err := coord.NewAllocator(conn, "orders", size)
-			must(t, err)
+			testenv.Succeed(t, err)
 			for range 4 {
 				workers.Go(func() {
 					for range 300 {
@@ -55,14 +56,14 @@ func TestAllocatorRefusesWhatItCannotCount(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server) {
 		ctx, s := t.Context(), operator(t, zk)
 		_, err := s.Create(ctx, zk.Root, []byte("many"), zkconn.Persistent, zkconn.OpenACL())
-		must(t, err)
+		testenv.Succeed(t, err)
 		allocator, err := coord.NewAllocator(open(t, zk.Address()), zk.Root, 1)
-		must(t, err)
+		testenv.Succeed(t, err)
 		if id, err := allocator.Next(ctx); err == nil {
 			t.Fatalf("got %d from a node that is no counter", id)
 		}
 		_, err = s.Set(ctx, zk.Root, fmt.Appendln(nil, int64(math.MaxInt64-1)), zkconn.AnyVersion)
-		must(t, err)
+		testenv.Succeed(t, err)
 		if id, err := allocator.Next(ctx); id != math.MaxInt64 {
 			t.Fatalf("got %d, %v, want the last id", id, err)
 		}

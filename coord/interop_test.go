@@ -22,7 +22,7 @@ const increments = 25
 // workers are in line too, and check confirms that the counter under the lock lost no update.
 func contest(t *testing.T, zk *zktest.Server, tr *transcript, folder, kind string) (start, check func()) {
 	file, lock, held := filepath.Join(folder, kind), zk.Root+"/"+kind, make(chan struct{})
-	must(t, os.WriteFile(file, []byte("0"), 0o600))
+	testenv.Succeed(t, os.WriteFile(file, []byte("0"), 0o600))
 	var options []coord.LockOption
 	if kind == "writer" {
 		options = append(options, coord.Writer())
@@ -57,7 +57,7 @@ func TestWithCurator(t *testing.T) {
 		java := zktest.Java(t, "-cp", zktest.Classpath(t)+":"+discoveryJar, "testdata/Peer.java", zk.Addr, zk.Root, folder, fmt.Sprint(increments))
 		for id, secure := range map[string]bool{"plain": false, "secure": true} {
 			presence, err := coord.Register(t.Context(), conn, zk.Root+"/services/shop", coord.Instance{ID: id, Address: "go.example:80", TLS: secure})
-			must(t, err)
+			testenv.Succeed(t, err)
 			defer presence.Close()
 		}
 		leading := make(chan struct{})

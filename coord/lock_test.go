@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cfgnode/configcenter/coord"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
@@ -93,9 +94,9 @@ func TestPanicReleasesTheLock(t *testing.T) {
 			if recover() != "boom" {
 				t.Error("the panic did not come through")
 			}
-			must(t, coord.Lock(t.Context(), conn, "job", nothing, coord.Try()))
+			testenv.Succeed(t, coord.Lock(t.Context(), conn, "job", nothing, coord.Try()))
 		}()
-		must(t, coord.Lock(t.Context(), conn, "job", func(context.Context, coord.Token) error { panic("boom") }))
+		testenv.Succeed(t, coord.Lock(t.Context(), conn, "job", func(context.Context, coord.Token) error { panic("boom") }))
 	})
 }
 
@@ -105,8 +106,8 @@ func TestHolderLearnsOfEveryLoss(t *testing.T) {
 		s, grants := operator(t, zk), make(chan grant, 9)
 		deleteOneNode := func() {
 			children, _, err := s.Children(t.Context(), lockPath(zk))
-			must(t, err)
-			must(t, s.Delete(t.Context(), path.Join(lockPath(zk), children[0]), zkconn.AnyVersion))
+			testenv.Succeed(t, err)
+			testenv.Succeed(t, s.Delete(t.Context(), path.Join(lockPath(zk), children[0]), zkconn.AnyVersion))
 		}
 		for _, fault := range []func(){proxy.Cut, func() { expire(proxy) }, deleteOneNode} {
 			result, _ := contend(t, conn, "A", grants)
@@ -126,11 +127,11 @@ func TestWaiterWhoseNodesWereDeletedGetsInLineAgain(t *testing.T) {
 		_, release := contend(t, conn, "A", grants)
 		receive(t, grants)
 		holders, _, err := s.Children(t.Context(), lockPath(zk))
-		must(t, err)
+		testenv.Succeed(t, err)
 		contend(t, conn, "B", grants)
 		awaitChildren(t, s, lockPath(zk), 4)
 		all, _, err := s.Children(t.Context(), lockPath(zk))
-		must(t, err)
+		testenv.Succeed(t, err)
 		var ops []zkconn.Op
 		for _, child := range all {
 			if !slices.Contains(holders, child) {
@@ -138,7 +139,7 @@ func TestWaiterWhoseNodesWereDeletedGetsInLineAgain(t *testing.T) {
 			}
 		}
 		_, err = s.Multi(t.Context(), ops...)
-		must(t, err)
+		testenv.Succeed(t, err)
 		release()
 		receive(t, grants)
 		wantError(t, coord.Lock(t.Context(), conn, "job", nothing, coord.Try()), coord.ErrBusy)
@@ -149,9 +150,9 @@ func TestLockFindsItsNodesAfterALostReply(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		s := operator(t, zk)
-		must(t, s.EnsurePath(t.Context(), lockPath(zk)+"/a stranger", zkconn.OpenACL()))
+		testenv.Succeed(t, s.EnsurePath(t.Context(), lockPath(zk)+"/a stranger", zkconn.OpenACL()))
 		lostCreate, lostDelete := proxy.DropReplyTo(zktest.OpMulti), func() bool { return false }
-		must(t, coord.Lock(t.Context(), conn, "job", func(context.Context, coord.Token) error {
+		testenv.Succeed(t, coord.Lock(t.Context(), conn, "job", func(context.Context, coord.Token) error {
 			awaitChildren(t, s, lockPath(zk), 3)
 			if !lostCreate() {
 				t.Error("the create was answered")

@@ -33,13 +33,6 @@ func each(t *testing.T, test func(*testing.T, *zktest.Server)) {
 	})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantError(t *testing.T, got, want error) {
 	t.Helper()
 	if !errors.Is(got, want) {
@@ -50,7 +43,7 @@ func wantError(t *testing.T, got, want error) {
 func open(t *testing.T, address string) *coord.Conn {
 	t.Helper()
 	conn, err := coord.Open(coord.Config{ZooKeeper: address, SessionTimeout: longSession})
-	must(t, err)
+	testenv.Succeed(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -65,7 +58,7 @@ func openFaulty(t *testing.T, zk *zktest.Server) (*coord.Conn, *zktest.Proxy) {
 func operator(t *testing.T, zk *zktest.Server) *zkconn.Session {
 	t.Helper()
 	session, err := zkconn.Of(open(t, zk.Address())).Session(t.Context())
-	must(t, err)
+	testenv.Succeed(t, err)
 	return session
 }
 
@@ -73,7 +66,7 @@ func awaitChildren(t *testing.T, s *zkconn.Session, path string, want int) {
 	t.Helper()
 	testenv.EventuallyEqual(t, "the number of children of "+path, want, func() int {
 		_, stat, err := s.Exists(t.Context(), path)
-		must(t, err)
+		testenv.Succeed(t, err)
 		return int(stat.NumChildren)
 	})
 }

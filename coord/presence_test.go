@@ -35,9 +35,9 @@ func TestGroupFollowsJoinsStatusAndExpiry(t *testing.T) {
 		var load atomic.Int32
 		proxy.DropReplyTo(zktest.OpCreate)
 		a, err := coord.Join(ctx, conn, "web", coord.Profile{ID: "a", Name: "Anna", StatusInterval: 20 * time.Millisecond, Status: func() string { return fmt.Sprint(load.Load()) }})
-		must(t, err)
+		testenv.Succeed(t, err)
 		b, err := coord.Join(ctx, open(t, zk.Address()), "web", coord.Profile{ID: "b"})
-		must(t, err)
+		testenv.Succeed(t, err)
 		see("[{a Anna 0} {b  }]")
 
 		proxy.Cut()
@@ -48,7 +48,7 @@ func TestGroupFollowsJoinsStatusAndExpiry(t *testing.T) {
 		load.Store(1)
 		proxy.Restore()
 		see("[{a Anna 1} {b  }]")
-		must(t, s.Delete(ctx, node, zkconn.AnyVersion))
+		testenv.Succeed(t, s.Delete(ctx, node, zkconn.AnyVersion))
 		load.Store(2)
 		see("[{a Anna 2} {b  }]")
 
@@ -63,7 +63,7 @@ func TestJoinWaitsForAnEarlierOwnerOfTheID(t *testing.T) {
 		earlier, later := open(t, zk.Address()), open(t, zk.Address())
 		see := follow(t, later, "web", coord.WatchMembers)
 		first, err := coord.Join(t.Context(), earlier, "web", coord.Profile{ID: "a", Name: "old"})
-		must(t, err)
+		testenv.Succeed(t, err)
 		defer first.Close()
 		brief, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		defer cancel()
@@ -73,7 +73,7 @@ func TestJoinWaitsForAnEarlierOwnerOfTheID(t *testing.T) {
 
 		earlier.Close()
 		second, err := coord.Join(t.Context(), later, "web", coord.Profile{ID: "a", Name: "new"})
-		must(t, err)
+		testenv.Succeed(t, err)
 		defer second.Close()
 		see("[{a new }]")
 	})
@@ -83,7 +83,7 @@ func TestServiceListsOnlyUsableInstances(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server) {
 		conn, s, service := open(t, zk.Address()), operator(t, zk), zk.Root+"/coord/services/shop"
 		see := follow(t, conn, "shop", coord.WatchService)
-		must(t, s.EnsurePath(t.Context(), service, zkconn.OpenACL()))
+		testenv.Succeed(t, s.EnsurePath(t.Context(), service, zkconn.OpenACL()))
 		for name, data := range map[string]string{
 			"broken":   `{"address":`,
 			"disabled": `{"address":"a.example","port":1,"enabled":false}`,
@@ -91,10 +91,10 @@ func TestServiceListsOnlyUsableInstances(t *testing.T) {
 			"odd":      `{"address":"a.example","port":1,"sslPort":0,"payload":"text"}`,
 		} {
 			_, err := s.Create(t.Context(), service+"/"+name, []byte(data), zkconn.Ephemeral, zkconn.OpenACL())
-			must(t, err)
+			testenv.Succeed(t, err)
 		}
 		presence, err := coord.Register(t.Context(), conn, "shop", coord.Instance{ID: "z", Address: "[2001:db8::1]:443", TLS: true, SpringMetadata: map[string]string{"zone": "b"}})
-		must(t, err)
+		testenv.Succeed(t, err)
 		see("[{odd a.example:1 false map[]} {z [2001:db8::1]:443 true map[zone:b]}]")
 		presence.Close()
 		see("[{odd a.example:1 false map[]}]")

@@ -32,7 +32,7 @@ func TestMasterStaysThroughDeletionsAndIsReplacedWhenKilled(t *testing.T) {
 		term := func(n int) (id string) {
 			var token int64
 			_, err := fmt.Sscan(tr.await("master", n), &id, &token)
-			if must(t, err); token <= lastToken {
+			if testenv.Succeed(t, err); token <= lastToken {
 				t.Fatalf("token %d followed %d", token, lastToken)
 			}
 			lastToken = token
@@ -41,12 +41,12 @@ func TestMasterStaysThroughDeletionsAndIsReplacedWhenKilled(t *testing.T) {
 
 		master := term(1)
 		for deletion := 1; deletion <= 20; deletion++ {
-			must(t, s.Delete(t.Context(), zk.Root+"/coord/elections/boss/master", zkconn.AnyVersion))
+			testenv.Succeed(t, s.Delete(t.Context(), zk.Root+"/coord/elections/boss/master", zkconn.AnyVersion))
 			if next := term(1 + deletion); next != master {
 				t.Fatalf("deletion %d moved the master from %s to %s", deletion, master, next)
 			}
 		}
-		must(t, processes[master].Kill())
+		testenv.Succeed(t, processes[master].Kill())
 		killed := time.Now()
 		proxies[master].ExpireSessions()
 		if next := term(22); next == master || time.Since(killed) < 5*time.Second {
@@ -57,12 +57,12 @@ func TestMasterStaysThroughDeletionsAndIsReplacedWhenKilled(t *testing.T) {
 
 // usurp freezes a master until its session has expired and another leads, and then wakes it.
 func usurp(t *testing.T, zk *zktest.Server, master *os.Process, meanwhile func(*coord.Term)) reign {
-	must(t, master.Signal(syscall.SIGSTOP))
+	testenv.Succeed(t, master.Signal(syscall.SIGSTOP))
 	reigns := make(chan reign, 9)
 	stand(t, open(t, zk.Address()), coord.Candidate{Profile: coord.Profile{ID: "B"}, StandbyWait: -1}, reigns)
 	successor := receive(t, reigns)
 	meanwhile(successor.term)
-	must(t, master.Signal(syscall.SIGCONT))
+	testenv.Succeed(t, master.Signal(syscall.SIGCONT))
 	return successor
 }
 
@@ -76,7 +76,7 @@ func TestFrozenMasterStepsDownOnWaking(t *testing.T) {
 		if said := tr.await("down", terms); said != "A true" {
 			t.Fatalf("it said %q, want it to know of the loss", said)
 		}
-		must(t, successor.term.Set(successor.ctx, zk.Root+"/state", nil))
+		testenv.Succeed(t, successor.term.Set(successor.ctx, zk.Root+"/state", nil))
 	})
 }
 
@@ -85,7 +85,7 @@ func TestTheACLAloneRefusesAFrozenMaster(t *testing.T) {
 		tr, state := &transcript{t: t}, zk.Root+"/state"
 		master := tr.play("stubborn", zk.Address(), shortSession, state)
 		tr.await("wrote", 1)
-		successor := usurp(t, zk, master, func(term *coord.Term) { must(t, term.Set(t.Context(), state, []byte("successor"))) })
+		successor := usurp(t, zk, master, func(term *coord.Term) { testenv.Succeed(t, term.Set(t.Context(), state, []byte("successor"))) })
 		testenv.EventuallyEqual(t, "whether the ACL refused", true, func() bool {
 			return strings.Contains(strings.Join(tr.said("refused"), "\n"), zkconn.ErrNoAuth.Error())
 		})
@@ -115,8 +115,8 @@ func TestFaultsOrphanNoLockRepeatNoIDAndLoseNoTask(t *testing.T) {
 		busyUntil := func(what string, done func() bool) {
 			testenv.EventuallyEqual(t, what, true, func() bool {
 				length, err := queue.Len(t.Context())
-				for must(t, err); length < 8; length++ {
-					must(t, queue.Put(t.Context(), fmt.Append(nil, tasks)))
+				for testenv.Succeed(t, err); length < 8; length++ {
+					testenv.Succeed(t, queue.Put(t.Context(), fmt.Append(nil, tasks)))
 					tasks++
 				}
 				return done()
@@ -129,7 +129,7 @@ func TestFaultsOrphanNoLockRepeatNoIDAndLoseNoTask(t *testing.T) {
 			busyUntil("progress", func() bool { return len(tr.said("done")) >= progress+2 })
 			switch {
 			case round < 3:
-				must(t, w.process.Kill())
+				testenv.Succeed(t, w.process.Kill())
 				expire(w.Proxy)
 				hire(w)
 			case round < 6:

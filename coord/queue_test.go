@@ -15,10 +15,10 @@ import (
 
 func openQueue(t *testing.T, conn coord.Connection, tasks ...string) *coord.Queue {
 	queue, err := coord.NewQueue(conn, "jobs")
-	must(t, err)
+	testenv.Succeed(t, err)
 	t.Cleanup(queue.Close)
 	for _, task := range tasks {
-		must(t, queue.Put(t.Context(), []byte(task)))
+		testenv.Succeed(t, queue.Put(t.Context(), []byte(task)))
 	}
 	return queue
 }
@@ -39,7 +39,7 @@ func awaitLength(t *testing.T, queue *coord.Queue, want int) {
 	t.Helper()
 	testenv.EventuallyEqual(t, "the queue's length", want, func() int {
 		length, err := queue.Len(t.Context())
-		must(t, err)
+		testenv.Succeed(t, err)
 		return length
 	})
 }
@@ -47,7 +47,7 @@ func awaitLength(t *testing.T, queue *coord.Queue, want int) {
 func TestQueueKeepsOrderAndAFailedTaskItsPlace(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server) {
 		queue := openQueue(t, open(t, zk.Address()), "a")
-		must(t, queue.Put(t.Context(), []byte("b"), nil))
+		testenv.Succeed(t, queue.Put(t.Context(), []byte("b"), nil))
 		wantError(t, queue.Put(t.Context(), []byte("c"), make([]byte, 1<<20)), coord.ErrTooLarge)
 		wantTask(t, queue, "a", errors.New("not now"))
 		for _, task := range []string{"a", "b", ""} {
@@ -65,8 +65,8 @@ func TestQueueSurvivesLostReplies(t *testing.T) {
 		openQueue(t, conn, "a")
 		queue := openQueue(t, conn)
 		for _, step := range []func(){
-			func() { must(t, queue.Put(t.Context(), []byte("b"))) },
-			func() { must(t, queue.Put(t.Context(), []byte("c"))) },
+			func() { testenv.Succeed(t, queue.Put(t.Context(), []byte("b"))) },
+			func() { testenv.Succeed(t, queue.Put(t.Context(), []byte("c"))) },
 			func() { wantTask(t, queue, "a", nil) },
 		} {
 			dropped := proxy.DropReplyTo(zktest.OpMulti)
@@ -121,7 +121,7 @@ func TestWorkersDoEachTaskOnce(t *testing.T) {
 			})
 		}
 		for i := range 50 {
-			must(t, queues[0].Put(t.Context(), fmt.Append(nil, i)))
+			testenv.Succeed(t, queues[0].Put(t.Context(), fmt.Append(nil, i)))
 		}
 		awaitLength(t, queues[0], 0)
 		if done.Load() != 50 {

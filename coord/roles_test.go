@@ -154,12 +154,12 @@ func (tr *transcript) play(role, address string, session time.Duration, args ...
 // start runs cmd, which must end with the test's context.
 func (tr *transcript) start(cmd *exec.Cmd) *os.Process {
 	_, err := cmd.StdinPipe()
-	must(tr.t, err)
+	testenv.Succeed(tr.t, err)
 	output, err := cmd.StdoutPipe()
-	must(tr.t, err)
+	testenv.Succeed(tr.t, err)
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
-	must(tr.t, cmd.Start())
+	testenv.Succeed(tr.t, cmd.Start())
 	var reader sync.WaitGroup
 	reader.Go(func() {
 		for scanner := bufio.NewScanner(output); scanner.Scan(); {

@@ -11,17 +11,17 @@ import (
 
 // Page sizes.
 const (
-	DefaultLimit = 100
-	MaxLimit     = 1000
+	defaultLimit = 100
+	maxLimit     = 1000
 )
 
 // Query returns one page of the records that match filter and that caller may see: those of
 // the apps it may view, its own refusals and acts outside any app, and all of them for an
 // administrator of everything.
 func Query(ctx context.Context, tx *sqlx.Tx, caller model.Caller, filter model.EventFilter) (model.EventPage, error) {
-	limit := min(filter.Limit, MaxLimit)
+	limit := min(filter.Limit, maxLimit)
 	if limit <= 0 {
-		limit = DefaultLimit
+		limit = defaultLimit
 	}
 	where, args := conditions(caller, filter)
 	var rows []row

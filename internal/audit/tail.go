@@ -16,12 +16,12 @@ func LastID(ctx context.Context, tx *sqlx.Tx) (id int64, err error) {
 	return id, err
 }
 
-// After returns up to MaxLimit records past id that have one of the actions, oldest first.
+// After returns up to maxLimit records past id that have one of the actions, oldest first.
 func After(ctx context.Context, tx *sqlx.Tx, id int64, actions []string) ([]model.Event, error) {
 	return eventsWhere(ctx, tx, "id > ? AND action IN (SELECT value FROM json_each(?))", id, string(model.Encode(actions)))
 }
 
-// Beyond counts the records of ours that follow the last one which theirs has too, and returns up to MaxLimit, oldest first.
+// Beyond counts the records of ours that follow the last one which theirs has too, and returns up to maxLimit, oldest first.
 func Beyond(ctx context.Context, ours, theirs *sqlx.Tx) (count int64, events []model.Event, err error) {
 	last, err := LastID(ctx, ours)
 	shared := sort.Search(int(last), func(i int) bool {
@@ -39,7 +39,7 @@ func Beyond(ctx context.Context, ours, theirs *sqlx.Tx) (count int64, events []m
 func eventsWhere(ctx context.Context, tx *sqlx.Tx, condition string, args ...any) ([]model.Event, error) {
 	var rows []row
 	query := "SELECT id, record, hash FROM audit WHERE " + condition + " ORDER BY id LIMIT ?"
-	if err := tx.SelectContext(ctx, &rows, query, append(args, MaxLimit)...); err != nil {
+	if err := tx.SelectContext(ctx, &rows, query, append(args, maxLimit)...); err != nil {
 		return nil, err
 	}
 	events := make([]model.Event, len(rows))

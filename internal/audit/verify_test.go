@@ -20,14 +20,8 @@ import (
 	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/store"
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // log is a real database, and a forger's own connection to it.
 type log struct {
@@ -47,44 +41,44 @@ var (
 func newLog(t *testing.T) *log {
 	l := &log{t: t, path: filepath.Join(t.TempDir(), "center.db")}
 	if template == nil {
-		keys = must(keyring.Create(l.path + ".key"))
+		keys = testenv.Must(keyring.Create(l.path + ".key"))
 		l.open()
-		must(0, l.store.Begin(t.Context(), "store"))
+		testenv.Must(0, l.store.Begin(t.Context(), "store"))
 		for i := range 5 {
 			l.add(model.Event{Actor: "ana", Action: "file.save", App: []model.AppID{"prod/shop", "staging/shop"}[i%2], Message: fmt.Sprint("<m", i+1, "> \u2028")})
 		}
-		must(0, l.store.Close())
-		template = must(os.ReadFile(l.path))
+		testenv.Must(0, l.store.Close())
+		template = testenv.Must(os.ReadFile(l.path))
 	}
-	must(0, os.WriteFile(l.path, template, 0o600))
+	testenv.Must(0, os.WriteFile(l.path, template, 0o600))
 	l.open()
-	l.forger = must(sqlx.Open("sqlite", l.path))
-	t.Cleanup(func() { must(0, errors.Join(l.forger.Close(), l.store.Close())) })
+	l.forger = testenv.Must(sqlx.Open("sqlite", l.path))
+	t.Cleanup(func() { testenv.Must(0, errors.Join(l.forger.Close(), l.store.Close())) })
 	return l
 }
 
 func (l *log) open() {
-	l.store = must(store.Open(l.t.Context(), l.path))
+	l.store = testenv.Must(store.Open(l.t.Context(), l.path))
 	l.store.AuditKeys = keys
 }
 
 func (l *log) add(events ...model.Event) {
-	entry := must(l.store.Rehearse(l.t.Context(), func(tx *store.Tx) error {
+	entry := testenv.Must(l.store.Rehearse(l.t.Context(), func(tx *store.Tx) error {
 		for _, event := range events {
 			tx.Audit(event)
 		}
 		return nil
 	}))
-	must(l.store.Apply(l.t.Context(), model.Encode(entry)))
+	testenv.Must(l.store.Apply(l.t.Context(), model.Encode(entry)))
 }
 
 // rehash recomputes the chain, as a forger without the key can.
 func (l *log) rehash() {
 	var records []json.RawMessage
-	must(0, l.forger.Select(&records, "SELECT CAST(record AS BLOB) FROM audit ORDER BY id"))
+	testenv.Must(0, l.forger.Select(&records, "SELECT CAST(record AS BLOB) FROM audit ORDER BY id"))
 	tx := l.forger.MustBegin()
 	tx.MustExec("DELETE FROM audit")
-	must(0, errors.Join(audit.Append(l.t.Context(), tx, records), tx.Commit()))
+	testenv.Must(0, errors.Join(audit.Append(l.t.Context(), tx, records), tx.Commit()))
 }
 
 func (l *log) export(caller model.Caller, filter model.EventFilter) audit.Export {
@@ -95,16 +89,16 @@ func (l *log) export(caller model.Caller, filter model.EventFilter) audit.Export
 
 func (l *log) lines(caller model.Caller, filter model.EventFilter) []string {
 	var out strings.Builder
-	must(0, l.export(caller, filter).JSONLines(l.t.Context(), &out))
+	testenv.Must(0, l.export(caller, filter).JSONLines(l.t.Context(), &out))
 	return slices.Collect(strings.Lines(out.String()))
 }
 
 func (l *log) verify(anchors audit.Anchors) audit.Verdict {
-	return must(store.VerifyAudit(l.t.Context(), l.path, anchors))
+	return testenv.Must(store.VerifyAudit(l.t.Context(), l.path, anchors))
 }
 
 func verifyLines(lines []string, anchors audit.Anchors) audit.Verdict {
-	return must(audit.VerifyExport(strings.NewReader(strings.Join(lines, "")), anchors))
+	return testenv.Must(audit.VerifyExport(strings.NewReader(strings.Join(lines, "")), anchors))
 }
 
 // wantFinding wants none if want is empty.
@@ -231,8 +225,8 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 		l.add(model.Event{Actor: cell[0], Action: "x.y", Subject: cell[0], Message: cell[0]})
 	}
 	var out bytes.Buffer
-	must(0, l.export(chief, model.EventFilter{Action: "x"}).CSV(t.Context(), &out))
-	rows := must(csv.NewReader(&out).ReadAll())
+	testenv.Must(0, l.export(chief, model.EventFilter{Action: "x"}).CSV(t.Context(), &out))
+	rows := testenv.Must(csv.NewReader(&out).ReadAll())
 	for i, cell := range cells {
 		if row := rows[i+1]; row[2] != cell[1] || row[6] != cell[1] || row[8] != cell[1] {
 			t.Errorf("%q became %q", cell[0], row)

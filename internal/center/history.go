@@ -16,8 +16,8 @@ const TheDraft = -1
 
 // Page sizes of the history.
 const (
-	DefaultReleases = 100
-	MaxReleases     = 1000
+	defaultReleases = 100
+	maxReleases     = 1000
 )
 
 func findRelease(tx *store.Tx, app model.AppID, number int) (model.Release, error) {
@@ -31,14 +31,14 @@ func findRelease(tx *store.Tx, app model.AppID, number int) (model.Release, erro
 // Releases lists up to limit releases, newest first, from below the number before unless that is 0.
 func (c *Center) Releases(ctx context.Context, caller model.Caller, id model.AppID, before, limit int) ([]model.ReleaseSummary, error) {
 	if limit <= 0 {
-		limit = DefaultReleases
+		limit = defaultReleases
 	}
 	return readApp(ctx, c, caller, id, func(tx *store.Tx, app model.App) ([]model.ReleaseSummary, error) {
 		if before <= 0 {
 			before = app.LastRelease + 1
 		}
 		summaries := []model.ReleaseSummary{}
-		for _, release := range store.Releases.Last(tx, id, store.NumberKey(before), min(limit, MaxReleases)) {
+		for _, release := range store.Releases.Last(tx, id, store.NumberKey(before), min(limit, maxReleases)) {
 			summaries = append(summaries, summarizeRelease(tx, app, release))
 		}
 		return summaries, nil

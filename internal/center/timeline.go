@@ -12,21 +12,21 @@ import (
 
 // Page sizes of a timeline.
 const (
-	DefaultPeriods = 50
-	MaxPeriods     = 1000
+	defaultPeriods = 50
+	maxPeriods     = 1000
 )
 
 // Timeline returns what a server ran at a moment, and before. The zero time means now. The server may
 // have been retired since. The answer is what this center saw of the server's own reports.
 func (c *Center) Timeline(ctx context.Context, caller model.Caller, id model.AppID, server string, at time.Time, limit int) (model.Timeline, error) {
 	if limit <= 0 {
-		limit = DefaultPeriods
+		limit = defaultPeriods
 	}
 	if at.IsZero() || at.After(now()) {
 		at = now()
 	}
 	return readApp(ctx, c, caller, id, func(tx *store.Tx, _ model.App) (model.Timeline, error) {
-		periods := tx.Periods(id, server, at, min(limit, MaxPeriods))
+		periods := tx.Periods(id, server, at, min(limit, maxPeriods))
 		reporting := len(periods) > 0 && (periods[0].Until.IsZero() || periods[0].Until.After(at))
 		return model.Timeline{Server: server, At: at, Reporting: reporting, Periods: periods}, model.CheckServerID(server)
 	})

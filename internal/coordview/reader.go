@@ -18,8 +18,8 @@ import (
 
 // Limits of one picture. Beyond them it is marked as truncated.
 const (
-	// MaxNames bounds the elections, the locks, and so on, each.
-	MaxNames = 200
+	// maxNames bounds the elections, the locks, and so on, each.
+	maxNames = 200
 	// MaxParticipants bounds each list of members, waiters, and so on.
 	MaxParticipants = 100
 	// MaxText bounds each id, name and status, in bytes.
@@ -65,7 +65,7 @@ func Read(ctx context.Context, session *zkconn.Session, root string) (model.Coor
 // each describes the instances of one recipe.
 func each[T any](ctx context.Context, r *reader, recipe wire.Recipe, describe func(ctx context.Context, name, path string) T) []T {
 	folder := recipe.Folder(r.root)
-	names := first(r, MaxNames, r.children(ctx, folder))
+	names := first(r, maxNames, r.children(ctx, folder))
 	described := make([]T, len(names))
 	var group errgroup.Group
 	group.SetLimit(parallelNames)

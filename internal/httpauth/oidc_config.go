@@ -16,8 +16,8 @@ const (
 	OIDCCallbackPath = "/oidc/callback"
 )
 
-// EveryGroup is the group of whomever the provider signs in.
-const EveryGroup = "*"
+// everyGroup is the group of whomever the provider signs in.
+const everyGroup = "*"
 
 // OIDCConfig describes the identity provider. With no Issuer there is none.
 type OIDCConfig struct {
@@ -70,7 +70,7 @@ func (c OIDCConfig) grantsOf(claim any) []model.Grant {
 	}
 	var grants []model.Grant
 	for _, mapping := range c.Groups {
-		if (mapping.Group == EveryGroup || slices.Contains(groups, any(mapping.Group))) && !slices.Contains(grants, mapping.Grant) {
+		if (mapping.Group == everyGroup || slices.Contains(groups, any(mapping.Group))) && !slices.Contains(grants, mapping.Grant) {
 			grants = append(grants, mapping.Grant)
 		}
 	}

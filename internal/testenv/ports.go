@@ -41,8 +41,6 @@ func ReserveAddress() (string, error) {
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	address, err := ReserveAddress()
-	if err != nil {
-		t.Fatal(err)
-	}
+	Succeed(t, err)
 	return address
 }

@@ -1,4 +1,4 @@
-// Package testenv helps tests find the programs they need and wait on conditions.
+// Package testenv is what every suite needs: programs, free ports, waits on conditions and short checks.
 package testenv
 
 import (

@@ -70,7 +70,7 @@ func (r *run) serverField(s *server, name string) any {
 		}
 		return r.world.servers
 	}
-	panic(faultf("there is no field .%.80s", name).hint("The fields are %s. %s", strings.Join(Fields, ", "), ClashHint))
+	panic(faultf("there is no field .%.80s", name).hint("The fields are %s. %s", strings.Join(Fields, ", "), clashHint))
 }
 
 func (r *run) identity(s *server, what, value string) string {

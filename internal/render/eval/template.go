@@ -20,8 +20,8 @@ import (
 // mainTree names the text outside every define.
 const mainTree = "<file>"
 
-// ClashHint is the way out for a file whose own syntax looks like a template's.
-const ClashHint = "If this text is meant for the application, turn templating off for this file, or give it other delimiters such as [[ and ]]."
+// clashHint is the way out for a file whose own syntax looks like a template's.
+const clashHint = "If this text is meant for the application, turn templating off for this file, or give it other delimiters such as [[ and ]]."
 
 // Template is a parsed file or snippet. It is immutable.
 type Template struct {
@@ -91,13 +91,13 @@ func unreadable(source model.Source) *Fault {
 		}
 	}
 	if int64(bytes.Count(content, []byte(":=")))*int64(bytes.Count(content, []byte("$"))) > maxVariablePairs {
-		return faultf("the template declares and uses too many $variables").hint("Split the file. %s", ClashHint)
+		return faultf("the template declares and uses too many $variables").hint("Split the file. %s", clashHint)
 	}
 	return nil
 }
 
 func syntaxFault(err error) *Fault {
-	fault := &Fault{Message: err.Error(), Hint: ClashHint}
+	fault := &Fault{Message: err.Error(), Hint: clashHint}
 	if match := parseError.FindStringSubmatch(fault.Message); match != nil {
 		line := match[1]
 		if match[3] != "" {

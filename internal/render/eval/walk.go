@@ -148,7 +148,7 @@ func (r *run) callTemplate(name string, dot any) {
 	callee, tree := r.world.Snippets.find(r.current, name)
 	switch {
 	case callee == nil:
-		panic(faultf("there is no snippet or define named %.80q", name).hint("Create the snippet in this environment. %s", ClashHint))
+		panic(faultf("there is no snippet or define named %.80q", name).hint("Create the snippet in this environment. %s", clashHint))
 	case callee.fault != nil:
 		panic(faultf("in snippet %s, line %d: %s", name, callee.fault.Line, callee.fault.Message).hint("Mend the snippet."))
 	case r.calls == maxCallDepth:
@@ -215,7 +215,7 @@ func (r *run) command(dot any, command *parse.CommandNode, piped []any) any {
 	}
 	if len(command.Args) > 1 || len(piped) > 0 {
 		r.at(command)
-		panic(faultf("%.80s is not a function, so it takes no argument", command.Args[0]).hint(ClashHint))
+		panic(faultf("%.80s is not a function, so it takes no argument", command.Args[0]).hint(clashHint))
 	}
 	return r.operand(dot, command.Args[0])
 }
