@@ -73,6 +73,7 @@ var catalogue = []fault{
 	{"delete/reports", 1, "", nobody, byHand(deleteReports)},
 	{"delete/publisher", 1, "", nobody, byHand(deletePublisher)},
 	{deleteLockFault, 1, "", allOf(lockerRole), byHand(deleteLock)},
+	{"delete/journal", 1, ensembleKind, allOf(zookeeperRole), deleteJournal},
 	{"outrun/center", 1, ensembleKind, oneOf(centerRole), outrun},
 
 	{"wipe/ensemble", 1, ensembleKind, allOf(zookeeperRole, lockerRole, masterRole), wipeEnsemble},

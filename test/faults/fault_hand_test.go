@@ -105,6 +105,18 @@ func deleteLock(ctx context.Context, session *zkconn.Session, _ *strike) (string
 	return deleteTree(ctx, session, wire.Locks.Folder(wire.DefaultRoot)+"/"+lockName)
 }
 
+// deleteJournal leaves the centers' announcements in place, which a wipe does not.
+func deleteJournal(s *strike) error {
+	err := s.withSession(func(ctx context.Context, session *zkconn.Session) error {
+		_, err := deleteTree(ctx, session, journalNode)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return recoverJournal(s)
+}
+
 // deleteTree removes a node and all below it in one transaction.
 func deleteTree(ctx context.Context, session *zkconn.Session, node string) (string, error) {
 	ops, err := deletions(ctx, session, node)

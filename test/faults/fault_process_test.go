@@ -154,7 +154,12 @@ func wipeEnsemble(s *strike) error {
 	if err := wipe(s, data...); err != nil {
 		return err
 	}
-	// A center that is killed or frozen meanwhile holds up the recovery, which is then asked for again.
+	return recoverJournal(s)
+}
+
+// recoverJournal waits for a center to miss the journal, and does what its message says. A center
+// that is killed or frozen meanwhile holds up the recovery, which is then asked for again.
+func recoverJournal(s *strike) error {
 	return await(s.ctx, *patience, func() error {
 		center := pick(s.random, s.every(centerRole))
 		health, err := fetch[model.Health](s.ctx, center, "/health")

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	swappers        = 3
+	swappers        = 5
 	releasersPerApp = 2
 	firstValue      = "first"
 )
@@ -30,9 +30,10 @@ func registerPath(name string) string { return restclient.Path(registerApp, "fil
 // A writer is one person or pipeline. It sends each request to a center of its choice.
 type writer struct {
 	*cluster
-	name   string
-	random *rand.Rand
-	count  int
+	name    string
+	random  *rand.Rand
+	count   int
+	shunned *actor
 	// good has the releases that this writer saw go live, as targets for its rollbacks.
 	good []event
 }
@@ -51,7 +52,7 @@ func newWorkload(c *cluster, seed uint64) *workload {
 		})
 	}
 	for range swappers {
-		add((*writer).swap, 300*time.Millisecond)
+		add((*writer).swap, 400*time.Millisecond)
 	}
 	for range releasersPerApp {
 		for _, app := range apps {
@@ -87,7 +88,20 @@ func (l *workload) start(ctx context.Context) (stop func()) {
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
-func (w *writer) center() *actor { return pick(w.random, w.every(centerRole)) }
+// send calls any center. As a load balancer would, it mostly avoids one that failed it last.
+func (w *writer) send(method, path string, body any, headers ...string) (*actor, reply) {
+	center := pick(w.random, w.every(centerRole))
+	for retries := 3; center == w.shunned && retries > 0; retries-- {
+		center = pick(w.random, w.every(centerRole))
+	}
+	r := center.call(w.ctx, method, path, body, headers...)
+	if r.outcome() == unknown {
+		w.shunned = center
+	} else if w.random.IntN(8) == 0 {
+		w.shunned = nil
+	}
+	return center, r
+}
 
 // nextID returns a name that nothing else in the campaign has.
 func (w *writer) nextID() string {
@@ -98,15 +112,14 @@ func (w *writer) nextID() string {
 // swap reads a register from one center, and replaces that version through another.
 func (w *writer) swap() {
 	name := pick(w.random, registers)
-	center := w.center()
-	seen := center.call(w.ctx, http.MethodGet, registerPath(name), nil)
+	center, seen := w.send(http.MethodGet, registerPath(name), nil)
 	if seen.outcome() != done {
 		return
 	}
 	w.record(event{Kind: read, Actor: center.name, Key: name, ID: string(seen.body)})
-	value, center := w.nextID(), w.center()
-	w.record(event{Kind: swapSent, Actor: center.name, Key: name, From: string(seen.body), ID: value})
-	r := center.call(w.ctx, http.MethodPut, registerPath(name), []byte(value), "If-Match", seen.etag)
+	value := w.nextID()
+	w.record(event{Kind: swapSent, Actor: w.name, Key: name, From: string(seen.body), ID: value})
+	center, r := w.send(http.MethodPut, registerPath(name), []byte(value), "If-Match", seen.etag)
 	if r.outcome() == refused && r.status != http.StatusPreconditionFailed {
 		w.fail(fmt.Errorf("a conditional write through %s: %w", center.name, r.err()))
 	}
@@ -164,8 +177,7 @@ func (w *writer) request(app model.AppID, route, id, version string, body any) (
 		attempts, headers = 3, []string{"Idempotency-Key", id}
 	}
 	for range attempts {
-		center := w.center()
-		r := center.call(w.ctx, http.MethodPost, restclient.Path(app, route), body, headers...)
+		center, r := w.send(http.MethodPost, restclient.Path(app, route), body, headers...)
 		answer = answerOf(answered, center, id, r)
 		var receipt model.Receipt
 		_ = json.Unmarshal(r.body, &receipt) // only a success has a number
