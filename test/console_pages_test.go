@@ -131,6 +131,21 @@ func TestConsoleEditsServersAndVariables(t *testing.T) {
 	tab.Await("#preview pre", "c 16g 9007199254740993  two\nlines")
 }
 
+func TestConsoleKeepsASecretThatReadsAsJSON(t *testing.T) {
+	t.Parallel()
+	c, tab := consoleWithFile(t, "a.txt", "{{ .Vars.password }}")
+	process := c.Run(consoleApp, "1", testcenter.WithKey(c.AddKey(consoleApp)))
+	tab.Visit(shopURL + "/variables")
+	tab.Click("[data-open=new-variable]")
+	tab.Fill("#new-variable [name=name]", "password")
+	tab.Fill("#new-variable [name=value]", `"quoted"`)
+	tab.Click("#new-variable [name=secret]")
+	tab.Click("#new-variable [type=submit]")
+	tab.Await("#toast", "Saved")
+	c.Release(consoleApp)
+	process.Await("a.txt", `"quoted"`)
+}
+
 func TestConsoleShowsTenThousandServers(t *testing.T) {
 	t.Parallel()
 	c, tab := consoleWithFile(t, "a.txt", "")

@@ -12,7 +12,7 @@ func init() {
 	route("GET /", showOverview)
 	route("POST /apps", createApp)
 	route("GET /search", showMatches)
-	appRoute("GET", "/connect", showSnippets)
+	appRoute("GET", "/connect", showConnect)
 }
 
 func showOverview(r *request) error {
@@ -51,7 +51,7 @@ func showMatches(r *request) error {
 	return r.show(templates.SearchPage(r.field("q"), matches, len(matches) == center.MaxMatches))
 }
 
-func showSnippets(r *request) error {
+func showConnect(r *request) error {
 	draft, err := r.center.Draft(r.ctx, r.caller, r.app.ID)
 	if err != nil {
 		return err

@@ -94,10 +94,7 @@ func hotfixProposal(r *request) (*model.Proposal, error) {
 		return nil, err
 	}
 	variable := variableIn(live, r)
-	variable.SecretID, variable.Value = "", model.ValueFromText(r.field("value"))
-	if variable.Secret {
-		variable.Value = model.Encode(withLF(r.FormValue("value")))
-	}
+	variable.SecretID, variable.Value = "", r.typedValue(variable.Secret)
 	proposal.Variables = []model.Variable{variable}
 	return proposal, nil
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/web/templates"
@@ -12,7 +11,6 @@ func init() {
 	appRoute("GET", "/overrides", func(r *request) error { return r.show(templates.OverridesPage()) })
 	appRoute("POST", "/overrides", setOverride)
 	appRoute("POST", "/overrides/end", endOverride)
-	appRoute("POST", "/settings/churn", saveChurnSettings)
 }
 
 func (r *request) overridden() model.VariableRef {
@@ -30,22 +28,4 @@ func setOverride(r *request) error {
 
 func endOverride(r *request) error {
 	return r.reload("override_ended", r.center.EndOverride(r.ctx, r.caller, r.app.ID, r.overridden()))
-}
-
-func saveChurnSettings(r *request) error {
-	settle, err := parseDuration(r.field("online_settle"))
-	if err != nil {
-		return err
-	}
-	var minimum *int
-	if text := r.field("online_minimum"); text != "" {
-		number, err := strconv.Atoi(text)
-		if err != nil {
-			return model.Errorf(model.Invalid, "%s", r.text("online_minimum_not_number"))
-		}
-		minimum = &number
-	}
-	return r.editSettings(func(settings *model.Settings) {
-		settings.Ephemeral, settings.OnlineSettle, settings.OnlineMinimum = r.checked("ephemeral"), settle, minimum
-	})
 }

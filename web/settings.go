@@ -1,6 +1,8 @@
 package web
 
 import (
+	"strconv"
+
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/web/templates"
 )
@@ -9,6 +11,7 @@ func init() {
 	appRoute("GET", "/settings", showSettings)
 	appRoute("POST", "/settings", saveSettings)
 	appRoute("POST", "/settings/strategy", saveStrategy)
+	appRoute("POST", "/settings/churn", saveChurnSettings)
 	appRoute("POST", "/mirrors", setMirror)
 	appRoute("POST", "/mirrors/delete", removeMirror)
 	appRoute("POST", "/keys", addKey)
@@ -87,4 +90,22 @@ func deleteApp(r *request) error {
 		return err
 	}
 	return r.redirect("/", r.text("app_deleted", "App", r.app.ID))
+}
+
+func saveChurnSettings(r *request) error {
+	settle, err := parseDuration(r.field("online_settle"))
+	if err != nil {
+		return err
+	}
+	var minimum *int
+	if text := r.field("online_minimum"); text != "" {
+		number, err := strconv.Atoi(text)
+		if err != nil {
+			return model.Errorf(model.Invalid, "%s", r.text("online_minimum_not_number"))
+		}
+		minimum = &number
+	}
+	return r.editSettings(func(settings *model.Settings) {
+		settings.Ephemeral, settings.OnlineSettle, settings.OnlineMinimum = r.checked("ephemeral"), settle, minimum
+	})
 }

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"strings"
-
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/web/templates"
@@ -26,14 +24,6 @@ func showShared(r *request) error {
 		return err
 	}
 	return r.show(templates.SharedPage(shared))
-}
-
-// typedValue reads the field value. A secret is text, and keeps its spaces.
-func (r *request) typedValue(secret bool) model.Value {
-	if secret {
-		return model.Encode(strings.ReplaceAll(r.FormValue("value"), "\r\n", "\n"))
-	}
-	return model.ValueFromText(r.field("value"))
 }
 
 func setShared(r *request) error {

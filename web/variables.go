@@ -60,7 +60,7 @@ func saveVariables(r *request) error {
 func setVariable(r *request) error {
 	edit := center.VariableEdit{Version: cmp.Or(r.field("version"), center.NoVersion), Variable: model.Variable{
 		Scope: model.Scope(r.field("scope")), Name: r.field("name"), Secret: r.checked("secret"),
-		Value: model.ValueFromText(withLF(r.PostFormValue("value"))),
+		Value: r.typedValue(r.checked("secret")),
 	}}
 	err := r.center.EditVariables(r.ctx, r.caller, r.app.ID, edit)
 	if model.CodeOf(err) == model.Stale && edit.Version == center.NoVersion {
@@ -70,4 +70,13 @@ func setVariable(r *request) error {
 		return err
 	}
 	return r.redirect("", r.text("saved_to_draft"))
+}
+
+// typedValue reads the field value. A secret is text, even if it reads as JSON.
+func (r *request) typedValue(secret bool) model.Value {
+	text := withLF(r.FormValue("value"))
+	if secret {
+		return model.Encode(text)
+	}
+	return model.ValueFromText(text)
 }

@@ -135,10 +135,11 @@ func (t Tree) subfolders(tree fs.FS, dir string) (names []string, _ error) {
 	return names, nil
 }
 
-// isClutter reports whether a name is one that git, an editor or a file manager leaves behind.
+// isClutter reports whether a name is one that git, an editor, sed or a file manager leaves behind.
 func isClutter(name string) bool {
 	return slices.ContainsFunc([]string{
 		".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "._*", "Thumbs.db", "desktop.ini", "*~", ".*.sw?", "#*#", ".#*",
+		"*.bak", "*.orig", "*.rej",
 	}, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name)
 		return matched

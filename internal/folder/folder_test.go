@@ -118,7 +118,7 @@ func TestEveryValueSurvivesTheManifest(t *testing.T) {
 func TestReadingATree(t *testing.T) {
 	tree := treeOf(t, map[string]string{
 		"README.md": "", ".git/objects/x": "", "prod/shared.txt": "shared", "dev/shop/a.txt": "",
-		"prod/shop/.env": "", "prod/shop/.DS_Store": "", "prod/shop/a.txt~": "", "prod/shop/.a.txt.swp": "",
+		"prod/shop/.env": "", "prod/shop/.DS_Store": "", "prod/shop/a.txt~": "", "prod/shop/a.txt.bak": "", "prod/shop/a.txt.orig": "", "prod/shop/.a.txt.swp": "",
 	})
 	link := filepath.Join(tree.Dir, "prod/shop/link.txt")
 	if err := os.Symlink("../shared.txt", link); err != nil {
