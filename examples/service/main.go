@@ -56,7 +56,7 @@ func run(config client.Config, listen string) error {
 		Decode: yaml.Unmarshal,
 		Apply: func(_ context.Context, next settings) error {
 			if next.MaxBody <= 0 {
-				return errors.New("max_body must be above 0") // the console shows this
+				return errors.New("max_body must be above 0") // refuses the release; the console shows why
 			}
 			return nil
 		},

@@ -1,0 +1,3 @@
+variables:
+  app:
+    log_level: info

@@ -1,0 +1,2 @@
+#!/bin/sh
+test -n "$CONFIGCENTER_FENCING_TOKEN"
