@@ -40,7 +40,6 @@ func (c *Client) followID() {
 		case <-c.life.Done():
 			return
 		case <-watcher.Wake():
-			watcher.Take()
 		case <-time.After(pacer.rest(c.explain(err))):
 		}
 	}
@@ -51,6 +50,7 @@ func (c *Client) readID(watcher *zkconn.Watcher) error {
 	if err != nil {
 		return err
 	}
+	watcher.Take()
 	data, _, err := session.GetOrWatch(c.life, c.app.ID(c.self.Token), watcher)
 	if errors.Is(err, zkconn.ErrNoNode) {
 		return nil

@@ -56,7 +56,6 @@ func (r *reporter) run() {
 		case <-c.life.Done():
 			return
 		case <-watcher.Wake():
-			watcher.Take()
 			r.owned = false
 		case <-recheck.C:
 			r.owned = false
@@ -78,6 +77,9 @@ func (r *reporter) report(ctx context.Context, watcher *zkconn.Watcher) error {
 		return err
 	}
 	if !r.owned {
+		if watcher != nil {
+			watcher.Take() // the claim covers whatever has fired, the session's arrival included
+		}
 		if r.owned, err = r.claim(ctx, session, watcher); !r.owned {
 			return err
 		}

@@ -183,12 +183,16 @@ func (s *subscription) pass(ctx context.Context, cacheDue time.Time) error {
 }
 
 func (s *subscription) read(ctx context.Context) (offer, error) {
-	changed, reconnected := s.reader.watcher.Take()
-	if reconnected {
-		s.synced, s.reader.watched = false, false
-		s.update(func(v *verdict) { v.stale = true })
+	markStale := func() { s.update(func(v *verdict) { v.stale = true }) }
+	if !s.client.conn.Connected() {
+		markStale()
 	}
 	session, err := s.client.conn.Session(ctx)
+	changed, reconnected := s.reader.watcher.Take() // only now, as the session's arrival is news too
+	if reconnected {
+		s.synced, s.reader.watched = false, false
+		markStale()
+	}
 	if err == nil && !s.synced {
 		err = session.Sync(ctx, s.client.app.Config()) // this server of the ensemble may lag
 		s.synced = err == nil

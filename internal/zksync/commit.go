@@ -12,7 +12,8 @@ import (
 )
 
 // write brings the known subtree to wanted: in one transaction if that fits, and otherwise in steps.
-func (t *Tree) write(ctx context.Context, session *zkconn.Session, wanted Wanted) error {
+// With marking, the last transaction also sets the published mark if it has room.
+func (t *Tree) write(ctx context.Context, session *zkconn.Session, wanted Wanted, marking bool) error {
 	if wanted.Deleted {
 		return t.commitSteps(ctx, apart(t.difference(wanted)), nil)
 	}
@@ -48,6 +49,9 @@ func (t *Tree) write(ctx context.Context, session *zkconn.Session, wanted Wanted
 	}
 	if len(difference) == 0 && sameManifest(t.manifest, final) {
 		return nil
+	}
+	if marked := slices.Concat(difference, t.mark(wanted)); marking && t.size(marked) <= t.room(&final) {
+		difference = marked
 	}
 	return t.commit(ctx, difference, &final)
 }

@@ -2,6 +2,7 @@ package zksync
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
@@ -22,4 +23,31 @@ func (t *Tree) ExitedServers(ctx context.Context, instances []string) ([]string,
 		}
 		return ignore(err, zkconn.ErrNoNode, zkconn.ErrNoAuth)
 	})
+}
+
+// removalBatch is how many of the clients' nodes one transaction deletes.
+const removalBatch = 500
+
+// RemoveClientNodes deletes status nodes and exit marks by their instances' names.
+func (t *Tree) RemoveClientNodes(ctx context.Context, statuses, exits []string) error {
+	var deletes []zkconn.Op
+	for _, instance := range statuses {
+		deletes = append(deletes, zkconn.DeleteOp(t.paths.Status(instance), zkconn.AnyVersion))
+	}
+	for _, instance := range exits {
+		deletes = append(deletes, zkconn.DeleteOp(t.paths.Exit(instance), zkconn.AnyVersion))
+	}
+	for batch := range slices.Chunk(deletes, removalBatch) {
+		if _, err := t.fence.Multi(ctx, batch...); err == nil {
+			continue
+		}
+		// One node that is gone, or has children, must not save the others.
+		if err := pipeline(batch, func(_ int, op zkconn.Op) error {
+			_, err := t.fence.Multi(ctx, op)
+			return ignore(err, zkconn.ErrNoNode, zkconn.ErrNotEmpty)
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -77,8 +77,13 @@ func (t *Tree) difference(wanted Wanted) []write {
 	return append(sets, deletes...)
 }
 
-func (t *Tree) markWrite(revision int64) write {
-	return write{t.layout.publishedMark(t.app), Literal(strconv.AppendInt(nil, revision, 10))}
+// mark returns the write that marks wanted as published, if that is still to do.
+func (t *Tree) mark(wanted Wanted) step {
+	mark := write{t.layout.publishedMark(t.app), Literal(strconv.AppendInt(nil, wanted.Revision, 10))}
+	if wanted.Deleted || t.known[mark.path].hash == mark.payload.Hash {
+		return nil
+	}
+	return step{mark}
 }
 
 // fileOf splits a path under cfg_node into its file and its server, which is empty for the file's own node.

@@ -60,14 +60,14 @@ func (t *Tree) Publish(ctx context.Context, wanted Wanted) error {
 			return err
 		}
 	}
-	t.scanned = false // until every write is known to have landed
-	if err := t.write(ctx, session, wanted); err != nil {
+	t.scanned, t.mirrors = false, wanted.Mirrors // until every write is known to have landed
+	// The mark goes with the last transaction, as one of its own would stall the fleet's reads behind a disk write.
+	if err := t.write(ctx, session, wanted, len(t.mirrors) == 0); err != nil {
 		return err
 	}
-	t.mirrors = wanted.Mirrors
 	mirrorErr := t.writeMirrors(ctx, session)
-	if mark := t.markWrite(wanted.Revision); !wanted.Deleted && t.known[mark.path].hash != mark.payload.Hash {
-		if err := t.commit(ctx, step{mark}, nil); err != nil {
+	if mark := t.mark(wanted); len(mark) > 0 {
+		if err := t.commit(ctx, mark, nil); err != nil {
 			return err
 		}
 	}
@@ -155,19 +155,4 @@ func (t *Tree) inspect(ctx context.Context, session *zkconn.Session, path string
 		children, _, err = session.Children(ctx, path)
 	}
 	return seen, children, err
-}
-
-// RemoveClientNodes deletes status nodes and exit marks by their instances' names.
-func (t *Tree) RemoveClientNodes(ctx context.Context, statuses, exits []string) error {
-	var paths []string
-	for _, instance := range statuses {
-		paths = append(paths, t.paths.Status(instance))
-	}
-	for _, instance := range exits {
-		paths = append(paths, t.paths.Exit(instance))
-	}
-	return pipeline(paths, func(_ int, path string) error {
-		_, err := t.fence.Multi(ctx, zkconn.DeleteOp(path, zkconn.AnyVersion))
-		return ignore(err, zkconn.ErrNoNode, zkconn.ErrNotEmpty)
-	})
 }
