@@ -260,8 +260,10 @@ func readManifest(ctx context.Context, session *zkconn.Session, app wire.AppPath
 		return manifest, errNoApp
 	case err != nil:
 		return manifest, err
-	case json.Unmarshal(data, &manifest) != nil:
+	case json.Unmarshal(data, &manifest) != nil && !manifest.Newer():
 		return manifest, errNoManifest
+	case manifest.Newer():
+		return manifest, fmt.Errorf("%w: %w", errNoManifest, wire.ErrUnknownControl)
 	}
 	for _, name := range manifest.Files {
 		if err := checkNodeName("file name", name); err != nil {

@@ -65,6 +65,17 @@ func TestPendingAndUnknownPayloadsKeepTheValue(t *testing.T) {
 	})
 }
 
+func TestANewerManifestIsRefused(t *testing.T) {
+	each(t, func(w *world) {
+		w.Create().Release(nodes{"a": "1"})
+		w.EditManifest(func(m *wire.Manifest) { m.Version = 2 })
+		wait := w.startFollowing(w.open())
+		w.awaitLog("upgrade the client")
+		w.EditManifest(func(m *wire.Manifest) { m.Version = 1 })
+		wait().wantOffered("1")
+	})
+}
+
 func TestWaitsForTheAppAndItsRelease(t *testing.T) {
 	each(t, func(w *world) {
 		wait := w.startFollowing(w.open())

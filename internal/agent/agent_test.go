@@ -211,3 +211,14 @@ func TestSecondAgentIsTurnedAway(t *testing.T) {
 		}
 	})
 }
+
+func TestTheStateOfANewerAgentIsRefused(t *testing.T) {
+	each(t, func(h *host) {
+		h.must(h.open().Close())
+		folders, _ := filepath.Glob(filepath.Join(h.config.Client.CacheDir, "agent-*"))
+		h.must(os.WriteFile(filepath.Join(folders[0], "state.json"), []byte(`{"version": 2, "undo": {}}`), 0o600))
+		if _, err := agent.Open(h.config); err == nil || !strings.Contains(err.Error(), "newer agent") {
+			h.Fatalf("got %v", err)
+		}
+	})
+}

@@ -12,8 +12,11 @@ import (
 	"github.com/gofrs/flock"
 )
 
+const stateVersion = 1
+
 // state is what the agent must know after a crash.
 type state struct {
+	Version int `json:"version"`
 	// Installed holds the files of the release in use, by name.
 	Installed map[string]installed `json:"installed"`
 	// Undo holds the paths that an open transaction touches, as they were before it.
@@ -49,6 +52,9 @@ func openStore(config Config) (*store, state, error) {
 	if err == nil {
 		err = json.Unmarshal(data, &loaded)
 	}
+	if loaded.Version > stateVersion { // it may owe a reload or an undo that this version cannot read
+		return nil, state{}, errors.Join(fmt.Errorf("%s comes from a newer agent: run that one, or remove the file", s.statePath()), s.close())
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		config.Client.Logger.Warn("ignoring the agent's state", "path", s.statePath(), "error", err)
 		loaded = state{}
@@ -66,6 +72,7 @@ func (s *store) statePath() string { return filepath.Join(s.dir, "state.json") }
 func (s *store) stagedDir() string { return filepath.Join(s.dir, "staged") }
 
 func (s *store) save(state state) error {
+	state.Version = stateVersion
 	data, err := json.Marshal(state)
 	if err != nil {
 		return err

@@ -26,7 +26,8 @@ const (
 // An archive is a line with this header and a random id, and then a gzipped tar in sealed
 // lines. Each is bound to the id and its place, and an empty one marks the end.
 const (
-	header    = "configcenter archive 1 "
+	kind      = "configcenter archive "
+	header    = kind + "1 "
 	chunkSize = 256 << 10
 )
 
@@ -51,8 +52,10 @@ func Read(r io.Reader, keys *keyring.Keyring, dir string) error {
 	lines.Buffer(nil, 2*chunkSize)
 	lines.Scan()
 	id, found := strings.CutPrefix(lines.Text(), header)
-	if !found {
-		return errors.New("this is not a configcenter backup, or it is from a newer version")
+	if !found && strings.HasPrefix(lines.Text(), kind) {
+		return errors.New("this backup comes from a newer configcenter: run that one")
+	} else if !found {
+		return errors.New("this is not a configcenter backup")
 	}
 	plain, err := gzip.NewReader(&opener{lines: lines, chain: chain{keys: keys, id: id}})
 	if err != nil {

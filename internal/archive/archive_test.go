@@ -27,4 +27,7 @@ func TestReadNamesTheKeyThatItLacks(t *testing.T) {
 	if err := archive.Read(&backup, create(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "lacks the secret key "+id) {
 		t.Fatalf("got %v, want the key %s named", err, id)
 	}
+	if err := archive.Read(strings.NewReader("configcenter archive 2 id\n"), keys, t.TempDir()); err == nil || !strings.Contains(err.Error(), "newer") {
+		t.Fatalf("a later version's archive gives %v", err)
+	}
 }

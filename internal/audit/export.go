@@ -32,6 +32,8 @@ type link struct {
 
 // line is one line of an export: a record, or the end.
 type line struct {
+	// Version is 1 if it is left out.
+	Version  int             `json:"version"`
 	ID       int64           `json:"id"`
 	Previous string          `json:"previous"`
 	Hash     string          `json:"hash"`

@@ -159,6 +159,8 @@ func VerifyExport(r io.Reader, anchors Anchors) (Verdict, error) {
 		var read line
 		switch readable := json.Unmarshal(text, &read) == nil && (read.End != nil) != (read.Record != nil); {
 		case len(text) == 0:
+		case read.Version > 1:
+			return Verdict{}, errors.New("this export comes from a newer configcenter: verify it with that one")
 		case closing != nil:
 			v.find("line %d comes after the export's end", number)
 		case !readable && v.Records == 0:

@@ -201,6 +201,9 @@ func TestTamperingWithAnExportIsFound(t *testing.T) {
 	if _, err := audit.VerifyExport(strings.NewReader("id,time\n"), audit.Anchors{}); !errors.Is(err, audit.ErrNotAnExport) {
 		t.Errorf("a CSV file gives %v", err)
 	}
+	if _, err := audit.VerifyExport(strings.NewReader(`{"version": 2}`), audit.Anchors{}); err == nil || !strings.Contains(err.Error(), "newer") {
+		t.Errorf("a later version's export gives %v", err)
+	}
 }
 
 func TestExportSpansPagesAndShowsOnlyWhatTheCallerMaySee(t *testing.T) {

@@ -11,7 +11,11 @@ import (
 	"strings"
 )
 
-const fileHeader = "# The cluster key of configcenter. Keep it apart from the database and its backups.\n"
+const (
+	fileHeader = "# The cluster key of configcenter. Keep it apart from the database and its backups.\n"
+	// fileVersion is also that of a file that names none.
+	fileVersion = "1"
+)
 
 // contents is what a key file holds: an identity that never changes, and secret keys, oldest first.
 type contents struct {
@@ -44,6 +48,12 @@ func parse(path, text string) (contents, error) {
 		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
 			continue
 		}
+		if fields[0] == "version" {
+			if !slices.Equal(fields[1:], []string{fileVersion}) {
+				return contents{}, fmt.Errorf("%s is the cluster key of a newer configcenter, as line %d names another version than %s", path, i+1, fileVersion)
+			}
+			continue
+		}
 		value, err := hex.DecodeString(fields[len(fields)-1])
 		if len(fields) != 2 || fields[0] != "identity" && fields[0] != "secret" || err != nil || len(value) != len(key{}) {
 			return contents{}, fmt.Errorf(`%s is not a cluster key: line %d must be "identity" or "secret", and %d hex digits`, path, i+1, 2*len(key{}))
@@ -71,7 +81,7 @@ func write(path string, flags int, text string) error {
 
 // Create writes a new key file, and never replaces one.
 func Create(path string) (*Keyring, error) {
-	text := fmt.Sprintf("%sidentity %x\n%s", fileHeader, newKey(), secretLines(newKey()))
+	text := fmt.Sprintf("%sversion %s\nidentity %x\n%s", fileHeader, fileVersion, newKey(), secretLines(newKey()))
 	if err := write(path, os.O_CREATE|os.O_EXCL, text); err != nil {
 		return nil, err
 	}

@@ -145,6 +145,9 @@ func SealedWith(sealed string) string {
 // Vouch is Seal with the identity, for proofs that hide nothing and must outlast every rotation.
 func (k *Keyring) Vouch(label string, value []byte) string { return k.identity.seal(label, value) }
 
+// IdentityID is what SealedWith returns for a value from Vouch.
+func (k *Keyring) IdentityID() string { return k.identity.id() }
+
 // OpenVouched returns what Vouch was given.
 func (k *Keyring) OpenVouched(label, sealed string) ([]byte, error) {
 	return k.identity.open(label, sealed)

@@ -68,6 +68,10 @@ func TestKeyFileAsPeopleSaveIt(t *testing.T) {
 			t.Errorf("%q was not pruned", text)
 		}
 	}
+	save(strings.Replace(clean, "version 1", "version 2", 1))
+	if _, err := keyring.Load(path); err == nil || !strings.Contains(err.Error(), "newer configcenter") {
+		t.Errorf("a later version's file gives %v", err)
+	}
 	digits := strings.Fields(clean)[len(strings.Fields(clean))-1]
 	for _, text := range []string{"", digits, clean[:len(clean)-3], clean + clean, "secret " + digits} {
 		save(text)

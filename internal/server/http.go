@@ -69,8 +69,10 @@ func (s *Server) startHTTP() error {
 		}
 	})
 	s.closers = append(s.closers, func() error {
-		defer abandon() // ends WebSockets and long polls
-		ctx, cancel := context.WithTimeout(context.Background(), shutdownPatience)
+		s.config.Logger.Info("stopping once the requests under way have finished")
+		defer abandon()                                        // ends WebSockets
+		defer time.AfterFunc(shutdownPatience, abandon).Stop() // long polls still get their answer
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownPatience+time.Second)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			return server.Close()

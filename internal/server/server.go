@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -140,6 +141,10 @@ func (s *Server) openData(ctx context.Context) (door center.Config, err error) {
 		return door, err
 	}
 	s.closers = append(s.closers, door.Store.Close)
+	if foreign, err := door.Store.SealedByAnother(ctx, door.Keys); err != nil || foreign {
+		return door, cmp.Or(err, fmt.Errorf("the database in %s belongs to another cluster key than %s; name its own with --key-file",
+			data, data.KeyFile(s.config.KeyFile)))
+	}
 	door.Logger = s.config.Logger
 	return door, door.Store.RemoveTempDirs()
 }
@@ -148,9 +153,11 @@ func (s *Server) startEmbedded(door *center.Config) error {
 	embedded, err := zkembed.Start(zkembed.Config{
 		Path: s.config.Data.ZooKeeper(), Listen: s.config.ZooKeeperListen, TLS: serving(s.config.ZooKeeperCertificate), Logger: s.config.Logger,
 	})
+	if _, listening := errors.AsType[*net.OpError](err); listening {
+		err = fmt.Errorf("%w; choose another address with --zookeeper-listen, or use a running ZooKeeper with --zookeeper", err)
+	}
 	if err != nil {
-		return fmt.Errorf("start the embedded ZooKeeper: %w; choose another address with --zookeeper-listen, "+
-			"or use a running ZooKeeper with --zookeeper", err)
+		return fmt.Errorf("start the embedded ZooKeeper: %w", err)
 	}
 	s.closers = append(s.closers, embedded.Close)
 	door.AddToBackup = embeddedBackup(embedded, door.ID)

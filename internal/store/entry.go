@@ -11,6 +11,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/model"
 )
 
+// entryVersion rises whenever an older center would apply an entry wrongly, or lose part of it. See docs/formats.md.
 const entryVersion = 1
 
 // keptHashes is how many entries' hashes are kept, so that churn does not grow the database.
@@ -119,6 +120,9 @@ func DecodeEntry(encoded []byte) (*Entry, error) {
 	err := json.Unmarshal(encoded, &entry)
 	if entry.Version > entryVersion || slices.ContainsFunc(entry.Rows, func(row Row) bool { return !tables[row.Table] }) {
 		return nil, ErrNewerEntry
+	}
+	if err == nil && entry.Version < 1 {
+		err = errors.New("it has no version")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("malformed journal entry: %w", err)

@@ -65,19 +65,24 @@ func sourceOf(path string) string {
 }
 
 func migrate(ctx context.Context, db *sqlx.DB) error {
+	provider, err := checkSchema(ctx, db)
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
+
+// checkSchema refuses a database from a newer version.
+func checkSchema(ctx context.Context, db *sqlx.DB) (*goose.Provider, error) {
 	provider, err := goose.NewProvider(goose.DialectSQLite3, db.DB, migrations.FS)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	current, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
+	if err == nil && current > known {
+		err = fmt.Errorf("its schema is version %d and this configcenter knows only %d: run the newer configcenter", current, known)
 	}
-	if current > known {
-		return fmt.Errorf("its schema is version %d and this configcenter knows only %d: run the newer configcenter", current, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
+	return provider, err
 }
 
 // Close closes the file.

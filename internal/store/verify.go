@@ -8,7 +8,18 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/cfgnode/configcenter/internal/audit"
+	"github.com/cfgnode/configcenter/internal/keyring"
 )
+
+// SealedByAnother reports whether the audit log's seal names another cluster's key.
+func (s *Store) SealedByAnother(ctx context.Context, keys *keyring.Keyring) (foreign bool, err error) {
+	err = s.View(ctx, func(tx *Tx) error {
+		sealed, found := first(column[string](tx, "SELECT sealed FROM audit_seal"))
+		foreign = found && keyring.SealedWith(sealed) != keys.IdentityID()
+		return nil
+	})
+	return foreign, err
+}
 
 // VerifyAudit checks the audit log in the database at path, which it neither migrates nor changes.
 func VerifyAudit(ctx context.Context, path string, anchors audit.Anchors) (verdict audit.Verdict, err error) {
@@ -18,6 +29,9 @@ func VerifyAudit(ctx context.Context, path string, anchors audit.Anchors) (verdi
 	db, err := sqlx.Open("sqlite", sourceOf(path)+"&mode=ro")
 	if err != nil {
 		return verdict, err
+	}
+	if _, err := checkSchema(ctx, db); err != nil {
+		return verdict, errors.Join(err, db.Close())
 	}
 	err = transact(ctx, db, false, func(tx *Tx) (err error) {
 		verdict, err = audit.VerifyTable(ctx, tx.sql, anchors)

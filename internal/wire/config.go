@@ -12,6 +12,7 @@ import (
 // cfg_node's children, and only read the manifest: a watch on it would wake the whole
 // fleet for every join.
 type Manifest struct {
+	Versioned
 	// Store identifies the center's history. Generations of different stores do not compare,
 	// and a generation may also go back after ZooKeeper is wiped.
 	Store      string `json:"store"`
@@ -26,6 +27,16 @@ type Manifest struct {
 	// Center is the digest identity of the centers, for the ACL of status nodes.
 	Center string `json:"center"`
 }
+
+// Versioned is part of the JSON payloads. Fields may be added to one freely, and Version rises only
+// when a reader that overlooked them would go wrong.
+type Versioned struct {
+	// Version is left out while it is 1.
+	Version int `json:"version,omitempty"`
+}
+
+// Newer reports whether only a later version can read the payload. It holds also if decoding failed at another field.
+func (v Versioned) Newer() bool { return v.Version > 1 }
 
 // Control is a payload that stands in a file's node in place of content.
 // To a plain reader every one of them means "nothing for you yet".
@@ -54,7 +65,7 @@ const ControlPrefix = "\x00cfg"
 
 const controlVersion = 1
 
-// ErrUnknownControl reports a control payload from a newer center.
+// ErrUnknownControl reports a control payload or a manifest from a newer center.
 var ErrUnknownControl = errors.New("the center uses a delivery format that this client does not know; upgrade the client")
 
 // Payload returns the bytes that stand for c in a node. The packed kinds go on after them.

@@ -12,6 +12,7 @@ const MaxReportSize = 128 << 10
 // Report is the JSON in a status node: what one running process says about itself.
 // Nothing in it can be trusted.
 type Report struct {
+	Versioned
 	// ServerID is empty while a client that has only a Token waits for its id.
 	ServerID string `json:"id,omitempty"`
 	// Token is 16 to 64 letters and digits, random, and kept in the client's cache folder.

@@ -64,7 +64,7 @@ func openDisk(path string) (*disk, error) {
 	case found == 0:
 		_, err = db.Exec(schema)
 	case found != schemaVersion:
-		err = fmt.Errorf("it has format %d, and this version reads format %d", found, schemaVersion)
+		err = fmt.Errorf("it has format %d, and this version reads format %d: run the newer configcenter", found, schemaVersion)
 	}
 	if err != nil {
 		_ = db.Close()

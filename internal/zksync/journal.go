@@ -48,8 +48,8 @@ func decodeHead(data []byte) (head Head, err error) {
 	switch err = json.Unmarshal(data, &head); {
 	case head.Version > headVersion:
 		return Head{}, ErrNewerHead
-	case err == nil && (head.Version < 1 || head.Store == "" || head.Hash == "" || head.Position < 0):
-		err = errors.New("a field is missing")
+	case err == nil && (head.Version < 1 || head.Store == "" || head.Hash == "" || head.Position < 0 || head.Position > maxPosition):
+		err = errors.New("a field is missing or out of range")
 	}
 	return head, err
 }
@@ -59,6 +59,9 @@ type Journal struct {
 	Layout
 	Session *zkconn.Session
 }
+
+// maxPosition leaves room for the names of later entries to sort in order.
+const maxPosition = 1e15
 
 func positionName(position int64) string { return fmt.Sprintf("%016d", position) }
 
@@ -157,6 +160,9 @@ func (j Journal) Read(ctx context.Context, position int64) ([]byte, error) {
 			return nil, err
 		}
 		entry = append(entry, piece...)
+	}
+	if model.Hash(entry) != hash {
+		return nil, fmt.Errorf("%s is damaged: its pieces have another hash", j.entry(position))
 	}
 	return entry, nil
 }

@@ -268,8 +268,10 @@ func (r statusReader) read(ctx context.Context, instance string) (*Process, erro
 		return nil, ignore(err, zkconn.ErrNoNode)
 	case len(data) > wire.MaxReportSize:
 		process.Fault = "its report is larger than the limit"
-	case json.Unmarshal(data, &process.Report) != nil:
+	case json.Unmarshal(data, &process.Report) != nil && !process.Newer():
 		process.Report, process.Fault = wire.Report{}, "its status node does not hold a report in JSON"
+	case process.Newer():
+		process.Report, process.Fault = wire.Report{}, "its report comes from a newer client; upgrade the center"
 	}
 	return process, nil
 }

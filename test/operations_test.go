@@ -1,0 +1,132 @@
+package test
+
+import (
+	"bufio"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/server"
+	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
+	"github.com/cfgnode/configcenter/internal/zktest"
+)
+
+func TestSIGTERMFinishesRequestsAndAnswersLongPolls(t *testing.T) {
+	t.Parallel()
+	c := startCenter(t, "", "--log-json")
+	c.call("PUT", "/apps/prod/shop", "{}", http.StatusCreated)
+	c.call("PUT", "/apps/prod/shop/servers/1", "{}", http.StatusCreated)
+	c.call("PUT", "/apps/prod/shop/files/a.txt", "old", http.StatusCreated)
+	c.call("POST", "/apps/prod/shop/releases", "{}", http.StatusCreated)
+	address := strings.TrimPrefix(c.url, "http://")
+	begin := func(request, headers string) (net.Conn, func() int) {
+		conn, err := net.Dial("tcp", address)
+		noError(t, err)
+		t.Cleanup(func() { conn.Close() })
+		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: center\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n", request, testcenter.Token, headers)
+		replies := bufio.NewReader(conn)
+		return conn, func() int {
+			response, err := http.ReadResponse(replies, nil)
+			noError(t, err)
+			defer response.Body.Close()
+			return response.StatusCode
+		}
+	}
+	_, polled := begin("GET /api/v1/apps/prod/shop/servers/1/files/a.txt?wait=5m", fmt.Sprintf("If-None-Match: %q", model.Hash([]byte("old"))))
+	upload, uploaded := begin("PUT /api/v1/apps/prod/shop/files/b.txt", "Content-Length: 4\r\nExpect: 100-continue")
+	if status := uploaded(); status != http.StatusContinue {
+		t.Fatalf("the upload began with %d", status)
+	}
+
+	noError(t, c.cmd.Process.Signal(syscall.SIGTERM))
+	c.await(`"msg":"stopping`)
+	fmt.Fprint(upload, "late")
+	if upload, poll := uploaded(), polled(); upload != http.StatusCreated || poll != http.StatusServiceUnavailable {
+		t.Errorf("the upload got %d and the long poll %d", upload, poll)
+	}
+	if <-c.exited; !c.cmd.ProcessState.Success() {
+		t.Errorf("the center ended with %s", c.cmd.ProcessState)
+	}
+	for line := range strings.Lines(c.printed()) {
+		if strings.Contains(line, "msg") && !json.Valid([]byte(line)) {
+			t.Errorf("a line of the log is not JSON: %s", line)
+		}
+	}
+}
+
+func TestACenterDoesNotStartOnDataThatItMayNotChange(t *testing.T) {
+	t.Parallel()
+	c := testcenter.Start(t, "")
+	c.CreateApp(recovered)
+	c.Stop()
+	wantRefusal := func(config server.Config, mention string) {
+		t.Helper()
+		running, err := server.Start(t.Context(), config)
+		if err == nil {
+			running.Close()
+		}
+		if err == nil || !strings.Contains(err.Error(), mention) {
+			t.Errorf("got %v, want a refusal with %q", err, mention)
+		}
+	}
+	alter := func(path, statement string) {
+		db, err := sql.Open("sqlite", path)
+		noError(t, err)
+		defer db.Close()
+		_, err = db.Exec(statement)
+		noError(t, err)
+	}
+	otherKey := c.Config
+	otherKey.KeyFile = filepath.Join(t.TempDir(), "other.key")
+	wantRefusal(otherKey, "put the key back")
+	_, err := keyring.Create(otherKey.KeyFile)
+	noError(t, err)
+	wantRefusal(otherKey, "another cluster key")
+
+	alter(c.Config.Data.ZooKeeper(), "PRAGMA user_version = 99")
+	wantRefusal(c.Config, "run the newer configcenter")
+	alter(c.Config.Data.Database(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)")
+	wantRefusal(c.Config, "schema is version 9999")
+}
+
+func TestConsoleRecoversAForkedJournal(t *testing.T) {
+	t.Parallel()
+	zk := zktest.Embedded(t)
+	old := testcenter.Start(t, zk.Address()+"_before")
+	tab, _ := signedIn(t, old)
+	old.CreateApp(recovered)
+	tab.Visit("/cluster")
+	tab.Await("#cluster", "this center")
+	tab.AwaitGone("#recover")
+	id := tab.Eval(`document.querySelector("#cluster code").innerText`)
+
+	// The ensemble is wiped, and a new center reaches it first.
+	old.Stop()
+	testcenter.Start(t, zk.Address(), sharingKeyOf(old)).CreateApp("prod/hasty")
+	old.Config.ZooKeeper = zk.Address()
+	old.Resume()
+	tab.Await("#recover", "Go on from")
+	tab.Inspect("cluster-recover")
+	tab.Click("#recover [type=submit]")
+	tab.Await("#recover .form-result", "app.create prod/hasty")
+	tab.Fill("#recover [name=from]", id)
+	tab.Click("#recover [type=submit]")
+	tab.Await("main", "cluster.set_aside")
+	tab.AwaitGone(".banner")
+	if asked := strings.Join(tab.Dialogs(), " "); asked != "confirm confirm" {
+		t.Errorf("each recovery must ask first; the dialogs were %q", asked)
+	}
+	testenv.EventuallyEqual(t, "whether recovery is on offer", false, func() bool {
+		cluster, err := old.Center.Cluster(t.Context(), testcenter.Admin)
+		return err != nil || cluster.NeedsRecovery
+	})
+}
