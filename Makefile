@@ -13,7 +13,7 @@ NEW_DEB = $(CURDIR)/bin/trial/new.deb
 # All but the tests compile alike, and so share Go's build cache.
 STATIC = CGO_ENABLED=0 GOFLAGS="$$($(GO) env GOFLAGS) -trimpath"
 
-.PHONY: run build test faults mutants bench lint generate editor
+.PHONY: run build test faults mutants bench lint fixtures generate editor
 .PHONY: bundle tools dist crosscheck trial-debs trials trial-systemd compatible baselines clean
 
 run: build
@@ -45,6 +45,10 @@ lint: web/node_modules
 	for module in $$(git ls-files '*go.mod'); do (cd $$(dirname $$module) && $(STATIC) golangci-lint run) || exit; done
 	shellcheck --external-sources --check-sourced $$(git grep -lE '^#!/.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md')
 	cd web && npm run --silent check
+
+# Adds test/fixtures/testdata/$(SET).zip. See docs/formats.md.
+fixtures:
+	$(GO) test ./test/fixtures -count 1 -run TestWriteASet -set '$(or $(SET),$(error name the set, as in: make fixtures SET=v2))'
 
 generate:
 	$(STATIC) $(GO) tool templ generate -path web/templates -log-level error
