@@ -133,6 +133,8 @@ func (a *agentFlags) run(ctx context.Context) (err error) {
 	defer cancel()
 	if err = running.Once(ctx); errors.Is(err, agent.ErrKeptOld) {
 		return exitError{exitKeptOld, err}
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("no release was in place within --wait %v: %w", a.wait, err)
 	}
 	return err
 }
