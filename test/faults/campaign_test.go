@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 type zookeeperKind string
@@ -45,7 +47,7 @@ func TestCampaign(t *testing.T) {
 			if *faultCount > 0 {
 				run.report(os.Stdout, kind)
 			}
-			must(t, err)
+			testenv.Succeed(t, err)
 		})
 	}
 }
@@ -53,17 +55,17 @@ func TestCampaign(t *testing.T) {
 // folderFor returns where a campaign keeps its data, its logs and its history. A failure leaves it in place.
 func folderFor(t *testing.T, kind zookeeperKind) string {
 	if *keep != "" {
-		must(t, os.MkdirAll(*keep, 0o700))
+		testenv.Succeed(t, os.MkdirAll(*keep, 0o700))
 	}
 	dir, err := os.MkdirTemp(*keep, fmt.Sprintf("faults-%s-%d-", kind, *seed))
-	must(t, err)
+	testenv.Succeed(t, err)
 	dir, err = filepath.Abs(dir)
-	must(t, err)
+	testenv.Succeed(t, err)
 	t.Cleanup(func() {
 		if t.Failed() || *keep != "" {
 			t.Logf("the seed was %d; the history and the logs are in %s", *seed, dir)
 		} else {
-			must(t, os.RemoveAll(dir))
+			testenv.Succeed(t, os.RemoveAll(dir))
 		}
 	})
 	return dir
@@ -75,7 +77,7 @@ func strikesFor(c *cluster, kind zookeeperKind) []*strike {
 		pattern, longest = shortRun, time.Second
 	}
 	wanted, err := regexp.Compile(pattern)
-	must(c.t, err)
+	testenv.Succeed(c.t, err)
 	faults := slices.DeleteFunc(slices.Clone(catalogue), func(f fault) bool { return f.only != "" && f.only != kind || !wanted.MatchString(f.name) })
 	switch {
 	case len(faults) == 0:

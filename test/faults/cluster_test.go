@@ -61,7 +61,7 @@ func newCluster(t *testing.T, dir string, embedded bool) *cluster {
 	c.ctx, c.fail = context.WithCancelCause(t.Context())
 	keyFile := filepath.Join(dir, "cluster.key")
 	keys, err := keyring.Create(keyFile)
-	must(t, err)
+	testenv.Succeed(t, err)
 	c.credential = keys.Credential()
 	if embedded {
 		c.zookeepers = []string{testenv.FreeAddress(t)}
@@ -95,7 +95,7 @@ func (c *cluster) stop() {
 		if bytes.Contains(a.printed(), []byte("DATA RACE")) {
 			c.t.Errorf("the race detector fired in %s:\n%s", a.name, a.printed())
 		}
-		must(c.t, a.log.Close())
+		testenv.Succeed(c.t, a.log.Close())
 	}
 }
 
@@ -108,7 +108,7 @@ func (c *cluster) add(r role) *actor {
 	a.dir = filepath.Join(c.dir, a.name)
 	var err error
 	a.log, err = os.Create(a.dir + ".log")
-	must(c.t, err)
+	testenv.Succeed(c.t, err)
 	c.actors = append(c.actors, a)
 	return a
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 type eventKind string
@@ -101,12 +102,12 @@ type history struct {
 
 func newHistory(t testing.TB, dir string) *history {
 	h := &history{path: filepath.Join(dir, "events")}
-	must(t, syscall.Mkfifo(h.path, 0o600))
+	testenv.Succeed(t, syscall.Mkfifo(h.path, 0o600))
 	var err error
 	h.reporter, err = openReporter(h.path)
-	must(t, err)
+	testenv.Succeed(t, err)
 	file, err := os.Create(filepath.Join(dir, "history.jsonl"))
-	must(t, err)
+	testenv.Succeed(t, err)
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		for lines := bufio.NewScanner(h.pipe); lines.Scan(); {
@@ -124,7 +125,7 @@ func newHistory(t testing.TB, dir string) *history {
 		h.all()
 		h.pipe.Close()
 		reading.Wait()
-		must(t, file.Close())
+		testenv.Succeed(t, file.Close())
 	})
 	return h
 }
@@ -159,11 +160,4 @@ func (h *history) last(since int, matches func(event) bool) (event, bool) {
 		}
 	}
 	return event{}, false
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

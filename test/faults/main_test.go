@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 var (
@@ -61,6 +63,6 @@ var buildProduct = sync.OnceValues(func() (string, error) {
 func product(t testing.TB) string {
 	t.Helper()
 	path, err := buildProduct()
-	must(t, err)
+	testenv.Succeed(t, err)
 	return path
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 // A mutant is the product with one deliberate bug, which the checker of one promise must catch.
@@ -72,16 +73,16 @@ var mutants = []mutant{
 // overlay writes the patched file, and returns the file that makes `go build -overlay` use it.
 func (m mutant) overlay(t *testing.T) string {
 	original, err := filepath.Abs(filepath.Join("../..", m.file))
-	must(t, err)
+	testenv.Succeed(t, err)
 	source, err := os.ReadFile(original)
-	must(t, err)
+	testenv.Succeed(t, err)
 	if count := bytes.Count(source, []byte(m.old)); count != 1 {
 		t.Fatalf("%s has %q %d times. Reword the mutant so that it brings in the same bug", m.file, m.old, count)
 	}
 	dir := t.TempDir()
 	patched, overlay := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(patched, bytes.Replace(source, []byte(m.old), []byte(m.new), 1), 0o600))
-	must(t, os.WriteFile(overlay, model.Encode(map[string]any{"Replace": map[string]string{original: patched}}), 0o600))
+	testenv.Succeed(t, os.WriteFile(patched, bytes.Replace(source, []byte(m.old), []byte(m.new), 1), 0o600))
+	testenv.Succeed(t, os.WriteFile(overlay, model.Encode(map[string]any{"Replace": map[string]string{original: patched}}), 0o600))
 	return overlay
 }
 
