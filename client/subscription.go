@@ -128,6 +128,8 @@ func (s *subscription) run(ctx context.Context) {
 	s.reader = reader{app: s.client.app, names: s.names, watcher: watcher, held: map[string]content{}}
 	pacer := s.client.newPacer(s.log, "waiting for configuration")
 	cacheDue := time.Now().Add(s.client.config.CacheAfter)
+	rest := time.NewTimer(0)
+	defer rest.Stop()
 	for {
 		pause := pacer.rest(s.pass(ctx, cacheDue))
 		if s.verdict.inUse == nil && ctx.Err() == nil {
@@ -144,12 +146,13 @@ func (s *subscription) run(ctx context.Context) {
 		if !s.holdUntil.IsZero() {
 			pause = min(pause, time.Until(s.holdUntil))
 		}
+		rest.Reset(pause)
 		select {
 		case <-ctx.Done():
 			return
 		case <-watcher.Wake():
 		case <-s.newID:
-		case <-time.After(pause):
+		case <-rest.C:
 		}
 	}
 }

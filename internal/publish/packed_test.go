@@ -123,6 +123,11 @@ func TestPackedDeliveryCarriesFilesAboveANodesLimit(t *testing.T) {
 		c.Release(shop)
 		awaitChecked(t, c, servers, "own")
 		awaitChecked(t, c, servers, "shared")
+		c.Save(shop, "own", "{{ .ServerID }}{{ range 16384 }}"+strings.Repeat("x", 1023)+"{{ if . }}y{{ end }}{{ end }}")
+		c.Release(shop)
+		if awaitChecked(t, c, servers, "own"); len(servers[0].File("own")) != 16<<20 {
+			t.Fatalf("the largest file has %d bytes", len(servers[0].File("own")))
+		}
 		if err := deliver(t, c, model.Plain); model.CodeOf(err) != model.Conflict {
 			t.Fatalf("going back to plain delivery: %v", err)
 		}

@@ -160,6 +160,27 @@ func TestStrangersCannotWriteAndHandEditsAreUndone(t *testing.T) {
 	})
 }
 
+func TestHandEditsAreUndoneInATreeThatTakesSeveralPatrols(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server, c *testcenter.Center) {
+		for id := range 4 {
+			c.Declare(shop, strconv.Itoa(id), model.Facts{})
+		}
+		for file := range 120 {
+			c.Save(shop, strconv.Itoa(file), "{{ .ServerID }}")
+		}
+		c.Release(shop)
+		insider := session(t, zk, testenv.Must(keyring.Load(c.Config.Data.KeyFile(""))).Credential())
+		paths := wire.App(zk.Root, string(shop))
+		// The first patrol after a node's creation may look at everything, so it is the second edit that counts.
+		for _, path := range []string{paths.ServerFile("0", "0"), paths.ServerFile("119", "3")} {
+			want, _, err := insider.Get(t.Context(), path)
+			testenv.Succeed(t, err)
+			testenv.Must(insider.Set(t.Context(), path, []byte("edited"), zkconn.AnyVersion))
+			awaitNode(t, insider, path, string(want))
+		}
+	})
+}
+
 func TestAMirrorIsSetInPlaceAndNeverDeleted(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server, c *testcenter.Center) {
 		legacy, path := session(t, zk), zk.Root+"_cfg_node"

@@ -98,6 +98,8 @@ type Tx struct {
 	// entry collects the writes of a rehearsal, and is nil otherwise.
 	entry *Entry
 	era   int64
+	// prepared has the statements run so far, as a fleet repeats each thousands of times. They end with the transaction.
+	prepared map[string]*sqlx.Stmt
 }
 
 // Era changes when the history is replaced by another. Positions and revisions compare only within one.
@@ -115,11 +117,27 @@ func (tx *Tx) ok(err error) bool {
 	return tx.err == nil
 }
 
-func (tx *Tx) exec(query string, args ...any) (changed bool) {
+// statement returns nil once the transaction has failed.
+func (tx *Tx) statement(query string) *sqlx.Stmt {
 	if tx.err != nil {
+		return nil
+	}
+	if tx.prepared[query] == nil {
+		statement, err := tx.sql.PreparexContext(tx.ctx, query)
+		if !tx.ok(err) {
+			return nil
+		}
+		tx.prepared[query] = statement
+	}
+	return tx.prepared[query]
+}
+
+func (tx *Tx) exec(query string, args ...any) (changed bool) {
+	statement := tx.statement(query)
+	if statement == nil {
 		return false
 	}
-	result, err := tx.sql.ExecContext(tx.ctx, query, args...)
+	result, err := statement.ExecContext(tx.ctx, args...)
 	if !tx.ok(err) {
 		return false
 	}
@@ -129,7 +147,7 @@ func (tx *Tx) exec(query string, args ...any) (changed bool) {
 
 func column[T any](tx *Tx, query string, args ...any) []T {
 	var values []T
-	if tx.err != nil || !tx.ok(tx.sql.SelectContext(tx.ctx, &values, query, args...)) {
+	if statement := tx.statement(query); statement == nil || !tx.ok(statement.SelectContext(tx.ctx, &values, args...)) {
 		return nil
 	}
 	return values
@@ -146,7 +164,7 @@ func transact(ctx context.Context, db beginner, commit bool, use func(*Tx) error
 		return err
 	}
 	defer inner.Rollback() //nolint:errcheck // it fails only after a commit, or with the connection
-	tx := &Tx{ctx: ctx, sql: inner}
+	tx := &Tx{prepared: map[string]*sqlx.Stmt{}, ctx: ctx, sql: inner}
 	if err := use(tx); !tx.ok(err) || !commit {
 		return tx.err
 	}

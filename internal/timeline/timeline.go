@@ -21,8 +21,9 @@ const (
 	keepPerApp = 100_000
 	// spacing is the least time between two looks at the fleet.
 	spacing = time.Second
-	// settling is the wait between a change and the look, which must not slow a release on its way.
-	settling = 500 * time.Millisecond
+	// A look waits after a change, and longer in a large fleet, so that it does not slow a release on its way.
+	settling          = 500 * time.Millisecond
+	settlingPerServer = 500 * time.Microsecond
 	// upkeepEvery is how often old periods are removed, and lastLook is written while nothing changes.
 	upkeepEvery = time.Minute
 )
@@ -64,7 +65,7 @@ func (r *Recorder) Run(ctx context.Context, changed <-chan struct{}) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(max(settling, time.Until(earliest))):
+		case <-time.After(max(settling, time.Duration(len(r.lasting))*settlingPerServer, time.Until(earliest))):
 		}
 	}
 	if len(r.lasting) == 0 {
