@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/cfgnode/configcenter/internal/browsertest"
+	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/keyring"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/server"
@@ -129,4 +132,39 @@ func TestConsoleRecoversAForkedJournal(t *testing.T) {
 		cluster, err := old.Center.Cluster(t.Context(), testcenter.Admin)
 		return err != nil || cluster.NeedsRecovery
 	})
+}
+
+func TestThreeCentersBehindTheExampleBalancer(t *testing.T) {
+	nginx := testenv.Program(t, "nginx")
+	t.Parallel()
+	zk, address, dir := zktest.Embedded(t), testenv.FreeAddress(t), t.TempDir()
+	first := testcenter.Start(t, zk.Address())
+	password, err := first.SetUp(t.Context())
+	noError(t, err)
+	second, third := testcenter.Start(t, zk.Address(), sharingKeyOf(first)), testcenter.Start(t, zk.Address(), sharingKeyOf(first))
+	example, err := os.ReadFile("../examples/balancer/nginx.conf")
+	noError(t, err)
+	site := strings.NewReplacer("center1:8080", first.Address, "center2:8080", second.Address, "center3:8080", third.Address,
+		"listen 80", "listen "+address).Replace(string(example))
+	frame, _, _ := strings.Cut(nginxTemplate, "server {")
+	noError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte("master_process off;\n"+frame+site+"}"), 0o600))
+	balancer := &centerProcess{process: startProcess(t, nil, nginx, "-p", dir, "-e", "stderr", "-c", "nginx.conf"), url: "http://" + address}
+	testenv.Eventually(t, func() error { _, err := fetchPage(address + "/readyz"); return err })
+
+	tab := browsertest.Open(t, balancer.url)
+	tab.SignIn(center.FirstAdministrator, password)
+	balancer.call("PUT", "/apps/prod/shop", "{}", http.StatusCreated)
+	tab.Await("#apps", "shop")
+	balancer.call("PUT", "/apps/prod/shop/files/a.txt", "", http.StatusCreated)
+	for i := range 6 {
+		if i == 3 {
+			first.Stop() // the publisher
+		}
+		balancer.call("PUT", "/apps/prod/shop/files/a.txt", fmt.Sprint(i), http.StatusOK)
+		if read := balancer.call("GET", "/apps/prod/shop/files/a.txt", "", http.StatusOK); string(read) != fmt.Sprint(i) {
+			t.Fatalf("read %q after writing %d", read, i)
+		}
+	}
+	balancer.call("POST", "/apps/prod/shop/releases", "{}", http.StatusCreated)
+	third.Run(recovered, "1").Await("a.txt", "5")
 }

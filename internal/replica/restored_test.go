@@ -193,8 +193,7 @@ func wantKept(t *testing.T, c *testcenter.Center, want string) {
 	defer backup.Close()
 	must(0, data.Restore(t.Context(), backup, keyFile))
 	opened := testcenter.Launch(t, "", func(config *server.Config) { config.Data, config.KeyFile = data, keyFile })
-	recoverWith(t, opened, model.RecoveryOptions{Force: true})
-	awaitWritable(t, opened)
+	awaitHalt(t, opened, "recover")
 	wantServed(t, opened, want)
 }
 
