@@ -51,9 +51,7 @@ func newWorld(t *testing.T, zk *zktest.Server) *world {
 
 // each runs test on both kinds of server, beside the other tests.
 func each(t *testing.T, test func(w *world)) {
-	t.Parallel()
-	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
-		t.Parallel()
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		test(newWorld(t, zk))
 	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestBarrierCountsOnlyThoseStillWaiting(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, s, barrier := open(t, zk.Address()), operator(t, zk), zk.Root+"/coord/barriers/start"
 		faulty, proxy := openFaulty(t, zk)
 		arrive := func(conn coord.Connection, waiting int) (<-chan error, func()) {
@@ -43,7 +43,7 @@ func TestBarrierCountsOnlyThoseStillWaiting(t *testing.T) {
 }
 
 func TestBarrierKeepsRoundsInStep(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		const members, rounds = 5, 10
 		var (
 			arrivals atomic.Int32

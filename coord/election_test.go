@@ -45,7 +45,7 @@ func wantSuccessor(t *testing.T, reigns <-chan reign, previous reign, id string)
 }
 
 func TestResignationHandsOverWithNoWait(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		reigns := make(chan reign, 9)
 		result, resign := stand(t, open(t, zk.Address()), patient("A"), reigns)
 		first := receive(t, reigns)
@@ -58,7 +58,7 @@ func TestResignationHandsOverWithNoWait(t *testing.T) {
 }
 
 func TestBlipEndsTheTermButKeepsTheMaster(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		reigns := make(chan reign, 9)
 		conn, proxy := openFaulty(t, zk)
 		dropped := proxy.DropReplyTo(zktest.OpMulti)
@@ -78,7 +78,7 @@ func TestBlipEndsTheTermButKeepsTheMaster(t *testing.T) {
 }
 
 func TestReclaimReplacesTheNodeOfACrashedRun(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		reigns := make(chan reign, 9)
 		conn, proxy := openFaulty(t, zk)
 		stand(t, conn, patient("A"), reigns)
@@ -93,7 +93,7 @@ func TestReclaimReplacesTheNodeOfACrashedRun(t *testing.T) {
 }
 
 func TestMasterWritesStatusAndFencedNodes(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		for _, fair := range []bool{false, true} {
 			ctx, conn, reigns, beats := t.Context(), open(t, fmt.Sprint(zk.Address(), "/", fair)), make(chan reign, 9), make(chan string, 1)
 			_, err := coord.CurrentMaster(ctx, conn, "boss")
@@ -128,7 +128,7 @@ func TestMasterWritesStatusAndFencedNodes(t *testing.T) {
 }
 
 func TestPrivateElectionKeepsStrangersOut(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		const credential = "center:secret"
 		private := []zkconn.ACL{zkconn.Digest(zkconn.PermAll, zkconn.Identity(credential))}
 		conn, err := zkconn.Open(zkconn.Config{Address: zk.Address(), SessionTimeout: longSession, Credentials: []string{credential}, RecipeACL: private})
@@ -153,7 +153,7 @@ func TestPrivateElectionKeepsStrangersOut(t *testing.T) {
 }
 
 func TestFairElectionGoesInOrderOfArrival(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		s, reigns := operator(t, zk), make(chan reign, 9)
 		conn, proxy := openFaulty(t, zk)
 		resign := map[string]func(){}

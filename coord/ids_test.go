@@ -13,7 +13,7 @@ import (
 )
 
 func TestNextIDCountsUpAndLeavesNoNode(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		for want := range int64(4) {
 			if want == 2 {
@@ -28,7 +28,7 @@ func TestNextIDCountsUpAndLeavesNoNode(t *testing.T) {
 }
 
 func TestAllocatorsNeverRepeat(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn := open(t, zk.Address())
 		var (
 			seen    sync.Map
@@ -53,7 +53,7 @@ func TestAllocatorsNeverRepeat(t *testing.T) {
 }
 
 func TestAllocatorRefusesWhatItCannotCount(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		ctx, s := t.Context(), operator(t, zk)
 		_, err := s.Create(ctx, zk.Root, []byte("many"), zkconn.Persistent, zkconn.OpenACL())
 		testenv.Succeed(t, err)

@@ -49,7 +49,7 @@ func contest(t *testing.T, zk *zktest.Server, tr *transcript, folder, kind strin
 }
 
 func TestWithCurator(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, tr, folder := open(t, zk.Address()), &transcript{t: t}, t.TempDir()
 		if _, err := os.Stat(discoveryJar); err != nil {
 			testenv.Missing(t, discoveryJar)
@@ -93,7 +93,7 @@ func TestWithCurator(t *testing.T) {
 }
 
 func TestWithKazoo(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		python, tr, folder := zktest.Python(t), &transcript{t: t}, t.TempDir()
 		queue := openQueue(t, open(t, zk.Address()), "there", "there")
 		start, check := contest(t, zk, tr, folder, "mutex")

@@ -36,7 +36,7 @@ func nothing(context.Context, coord.Token) error { return nil }
 func lockPath(zk *zktest.Server) string { return zk.Root + "/coord/locks/job" }
 
 func TestReadersShareAndWritersKeepTheirPlace(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, s, grants := open(t, zk.Address()), operator(t, zk), make(chan grant, 9)
 		release := map[string]func(){}
 		for i, id := range []string{"w1", "r1", "r2", "quitter", "w2", "r3"} {
@@ -73,7 +73,7 @@ func TestReadersShareAndWritersKeepTheirPlace(t *testing.T) {
 }
 
 func TestTimeoutLimitsOnlyTheWait(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, s, failure := open(t, zk.Address()), operator(t, zk), errors.New("the work failed")
 		wantError(t, coord.Lock(t.Context(), conn, "job", func(ctx context.Context, _ coord.Token) error {
 			if _, limited := ctx.Deadline(); limited {
@@ -88,7 +88,7 @@ func TestTimeoutLimitsOnlyTheWait(t *testing.T) {
 }
 
 func TestPanicReleasesTheLock(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn := open(t, zk.Address())
 		defer func() {
 			if recover() != "boom" {
@@ -101,7 +101,7 @@ func TestPanicReleasesTheLock(t *testing.T) {
 }
 
 func TestHolderLearnsOfEveryLoss(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		s, grants := operator(t, zk), make(chan grant, 9)
 		deleteOneNode := func() {
@@ -122,7 +122,7 @@ func TestHolderLearnsOfEveryLoss(t *testing.T) {
 }
 
 func TestWaiterWhoseNodesWereDeletedGetsInLineAgain(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, s, grants := open(t, zk.Address()), operator(t, zk), make(chan grant, 9)
 		_, release := contend(t, conn, "A", grants)
 		receive(t, grants)
@@ -147,7 +147,7 @@ func TestWaiterWhoseNodesWereDeletedGetsInLineAgain(t *testing.T) {
 }
 
 func TestLockFindsItsNodesAfterALostReply(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		s := operator(t, zk)
 		testenv.Succeed(t, s.EnsurePath(t.Context(), lockPath(zk)+"/a stranger", zkconn.OpenACL()))
@@ -168,7 +168,7 @@ func TestLockFindsItsNodesAfterALostReply(t *testing.T) {
 }
 
 func TestCancellingWhileCutOffLeavesNoNode(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		s, grants := operator(t, zk), make(chan grant, 9)
 		contend(t, open(t, zk.Address()), "A", grants)

@@ -24,15 +24,6 @@ func TestMain(m *testing.M) {
 	zktest.Main(m)
 }
 
-// each runs test in parallel on both servers.
-func each(t *testing.T, test func(*testing.T, *zktest.Server)) {
-	t.Parallel()
-	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
-		t.Parallel()
-		test(t, zk)
-	})
-}
-
 func wantError(t *testing.T, got, want error) {
 	t.Helper()
 	if !errors.Is(got, want) {

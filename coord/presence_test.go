@@ -26,7 +26,7 @@ func follow[T any](t *testing.T, conn coord.Connection, name string, watch func(
 }
 
 func TestGroupFollowsJoinsStatusAndExpiry(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		ctx, s, node := t.Context(), operator(t, zk), zk.Root+"/coord/groups/web/a"
 		conn, proxy := openFaulty(t, zk)
 		see := follow(t, conn, "web", coord.WatchMembers)
@@ -59,7 +59,7 @@ func TestGroupFollowsJoinsStatusAndExpiry(t *testing.T) {
 }
 
 func TestJoinWaitsForAnEarlierOwnerOfTheID(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		earlier, later := open(t, zk.Address()), open(t, zk.Address())
 		see := follow(t, later, "web", coord.WatchMembers)
 		first, err := coord.Join(t.Context(), earlier, "web", coord.Profile{ID: "a", Name: "old"})
@@ -80,7 +80,7 @@ func TestJoinWaitsForAnEarlierOwnerOfTheID(t *testing.T) {
 }
 
 func TestServiceListsOnlyUsableInstances(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, s, service := open(t, zk.Address()), operator(t, zk), zk.Root+"/coord/services/shop"
 		see := follow(t, conn, "shop", coord.WatchService)
 		testenv.Succeed(t, s.EnsurePath(t.Context(), service, zkconn.OpenACL()))

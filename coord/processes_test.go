@@ -20,7 +20,7 @@ import (
 const shortSession = 6 * time.Second
 
 func TestMasterStaysThroughDeletionsAndIsReplacedWhenKilled(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		s, tr := operator(t, zk), &transcript{t: t}
 		processes, proxies := map[string]*os.Process{}, map[string]*zktest.Proxy{}
 		for _, id := range strings.Split("ABCDEFGH", "") {
@@ -67,7 +67,7 @@ func usurp(t *testing.T, zk *zktest.Server, master *os.Process, meanwhile func(*
 }
 
 func TestFrozenMasterStepsDownOnWaking(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		tr := &transcript{t: t}
 		master := tr.play("candidate", zk.Address(), shortSession, "A")
 		tr.await("master", 1)
@@ -81,7 +81,7 @@ func TestFrozenMasterStepsDownOnWaking(t *testing.T) {
 }
 
 func TestTheACLAloneRefusesAFrozenMaster(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		tr, state := &transcript{t: t}, zk.Root+"/state"
 		master := tr.play("stubborn", zk.Address(), shortSession, state)
 		tr.await("wrote", 1)
@@ -102,7 +102,7 @@ type faultyWorker struct {
 }
 
 func TestFaultsOrphanNoLockRepeatNoIDAndLoseNoTask(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		s, tr, queue := operator(t, zk), &transcript{t: t}, openQueue(t, open(t, zk.Address()))
 		workers := make([]faultyWorker, 3)
 		hire := func(w *faultyWorker) { w.process = tr.play("worker", w.Addr+zk.Root, longSession) }

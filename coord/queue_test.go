@@ -45,7 +45,7 @@ func awaitLength(t *testing.T, queue *coord.Queue, want int) {
 }
 
 func TestQueueKeepsOrderAndAFailedTaskItsPlace(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		queue := openQueue(t, open(t, zk.Address()), "a")
 		testenv.Succeed(t, queue.Put(t.Context(), []byte("b"), nil))
 		wantError(t, queue.Put(t.Context(), []byte("c"), make([]byte, 1<<20)), coord.ErrTooLarge)
@@ -60,7 +60,7 @@ func TestQueueKeepsOrderAndAFailedTaskItsPlace(t *testing.T) {
 }
 
 func TestQueueSurvivesLostReplies(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		openQueue(t, conn, "a")
 		queue := openQueue(t, conn)
@@ -80,7 +80,7 @@ func TestQueueSurvivesLostReplies(t *testing.T) {
 }
 
 func TestWorkerSkipsWhatAnotherFinished(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		first, second := openQueue(t, open(t, zk.Address()), "a", "b", "c"), openQueue(t, open(t, zk.Address()))
 		wantTask(t, first, "a", nil) // and has listed b
 		wantTask(t, second, "b", nil)
@@ -90,7 +90,7 @@ func TestWorkerSkipsWhatAnotherFinished(t *testing.T) {
 }
 
 func TestTaskOfAnExpiredWorkerGoesToAnother(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		conn, proxy := openFaulty(t, zk)
 		doomed, healthy := openQueue(t, conn, "a"), openQueue(t, open(t, zk.Address()))
 		wantError(t, doomed.Take(t.Context(), func(ctx context.Context, _ coord.Task) error {
@@ -103,7 +103,7 @@ func TestTaskOfAnExpiredWorkerGoesToAnother(t *testing.T) {
 }
 
 func TestWorkersDoEachTaskOnce(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		queues := []*coord.Queue{openQueue(t, open(t, zk.Address())), openQueue(t, open(t, zk.Address()))}
 		var (
 			seen sync.Map

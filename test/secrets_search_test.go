@@ -10,30 +10,11 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/cfgnode/configcenter/internal/rest"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
-
-// transcript collects what several goroutines write.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (r *transcript) Write(data []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.text.Write(data)
-}
-
-func (r *transcript) String() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.text.String()
-}
 
 // marks are the texts that would give a secret away. Letter case is ignored.
 type marks []string

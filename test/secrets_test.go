@@ -74,7 +74,7 @@ func runTalker(t *testing.T, c *testcenter.Center, key string) {
 
 // exerciseVault takes a secret through releases, refusals, a rollback, a failed rollout, a request for
 // approval and an override, and leaves a draft that fails on it.
-func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *transcript) {
+func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *testenv.Transcript) {
 	c.SetSecret(vault, model.AppScope, "password", firstSecret)
 	c.Save(vault, "db.yaml", vaultTemplate)
 	c.Release(vault)
@@ -161,7 +161,7 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 	t.Parallel()
 	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
 		t.Parallel()
-		var log, hooks transcript
+		var log, hooks testenv.Transcript
 		c := testcenter.Start(t, zk.Address(), func(config *server.Config) {
 			config.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 		})

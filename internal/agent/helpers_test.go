@@ -82,9 +82,7 @@ type host struct {
 
 // each runs test on both kinds of server. The agent's reload notes what the files hold.
 func each(t *testing.T, test func(h *host)) {
-	t.Parallel()
-	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
-		t.Parallel()
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		h := &host{T: t, Publisher: testpublisher.New(t, zk.Address()).Create(), zk: zk, scratch: t.TempDir()}
 		h.config = setup{ZooKeeper: zk.Address(), Dir: t.TempDir(), CacheDir: t.TempDir()}.config()
 		h.config.Reload = fmt.Sprintf(`echo "=$(cat %s/*)" >> %s/reloads`, h.config.Dir, h.scratch)

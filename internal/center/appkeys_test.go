@@ -17,7 +17,7 @@ import (
 // keyUse describes the app's keys as "[servers of each] [those waited for]".
 func keyUse(t *testing.T, c *testcenter.Center) func() string {
 	return func() string {
-		usage := must(c.Center.AppKeys(t.Context(), admin, shop))
+		usage := testenv.Must(c.Center.AppKeys(t.Context(), admin, shop))
 		var servers []int
 		for _, key := range usage.Keys {
 			servers = append(servers, key.Servers)
@@ -33,16 +33,16 @@ func admits(t *testing.T, c *testcenter.Center, key string) bool {
 	if key != "" {
 		config.Credentials = []string{wire.KeyCredential(key)}
 	}
-	conn := must(zkconn.Open(config))
+	conn := testenv.Must(zkconn.Open(config))
 	defer conn.Close()
-	session, paths := must(conn.Session(t.Context())), wire.App(conn.Root(), string(shop))
+	session, paths := testenv.Must(conn.Session(t.Context())), wire.App(conn.Root(), string(shop))
 	_, _, manifest := session.Get(t.Context(), paths.Config())
 	_, _, file := session.Get(t.Context(), paths.File("a.txt"))
 	_, register := session.Create(t.Context(), paths.Status("probe"), nil, zkconn.Ephemeral, zkconn.OpenACL())
 	if errors.Is(manifest, zkconn.ErrNoAuth) && errors.Is(file, zkconn.ErrNoAuth) && errors.Is(register, zkconn.ErrNoAuth) {
 		return false
 	}
-	succeed(t, errors.Join(manifest, file, register))
+	testenv.Succeed(t, errors.Join(manifest, file, register))
 	return true
 }
 
@@ -87,7 +87,7 @@ func TestAppKeyLocksOutAndRotatesWithNoOutage(t *testing.T) {
 		release("new key", one, two)
 		wantEqual(t, "the old key's access", admits(t, c, old), false)
 
-		succeed(t, c.Center.RemoveAppKey(t.Context(), admin, shop, wire.KeyID(next)))
+		testenv.Succeed(t, c.Center.RemoveAppKey(t.Context(), admin, shop, wire.KeyID(next)))
 		wantEqual(t, "a stranger's access", admits(t, c, ""), true)
 	})
 }
@@ -105,16 +105,16 @@ func TestLastKeyStaysWhileThereAreSecrets(t *testing.T) {
 	_, err := c.Center.AddAppKey(t.Context(), unentitled, shop)
 	wantCode(t, err, model.Forbidden)
 	second := c.AddKey(shop)
-	succeed(t, remove(first))
+	testenv.Succeed(t, remove(first))
 	wantEqual(t, "the removed key's access", admits(t, c, first), false)
 	wantCode(t, remove(first), model.NotFound)
 
 	deletion := center.VariableEdit{Variable: model.Variable{Scope: model.AppScope, Name: "password"}, Delete: true}
-	succeed(t, c.Center.EditVariables(t.Context(), admin, shop, deletion))
+	testenv.Succeed(t, c.Center.EditVariables(t.Context(), admin, shop, deletion))
 	wantCode(t, remove(second), model.Conflict)
 	c.Save(shop, "a.txt", "plain")
 	c.Release(shop)
-	succeed(t, remove(second))
+	testenv.Succeed(t, remove(second))
 	wantEqual(t, "the open file", plainRead(t, c, "a.txt", "1"), "plain")
 	_, err = c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})
 	wantCode(t, err, model.Conflict)
@@ -124,14 +124,14 @@ func TestKeyExcludesMirrorsAndOutlivesItsApp(t *testing.T) {
 	c := withShop(t)
 	c.Save(shop, "a.txt", "text")
 	mirror := model.Mirror{Path: "/legacy", File: "a.txt"}
-	succeed(t, c.Center.SetMirror(t.Context(), admin, shop, mirror))
+	testenv.Succeed(t, c.Center.SetMirror(t.Context(), admin, shop, mirror))
 	_, err := c.Center.AddAppKey(t.Context(), admin, shop)
 	wantCode(t, err, model.Conflict)
-	succeed(t, c.Center.RemoveMirror(t.Context(), admin, shop, mirror.Path))
+	testenv.Succeed(t, c.Center.RemoveMirror(t.Context(), admin, shop, mirror.Path))
 	key := c.AddKey(shop)
 	wantCode(t, c.Center.SetMirror(t.Context(), admin, shop, mirror), model.Conflict)
 
-	succeed(t, c.Center.DeleteApp(t.Context(), admin, shop))
+	testenv.Succeed(t, c.Center.DeleteApp(t.Context(), admin, shop))
 	c.CreateApp(shop)
 	c.Save(shop, "a.txt", "again")
 	c.Release(shop)
@@ -148,10 +148,10 @@ func TestConfirmingASecretFilesHashIsAuditedOnce(t *testing.T) {
 	c.Release(shop)
 	for _, known := range []string{model.Hash([]byte("1234")), model.Hash([]byte("1234")), ""} {
 		_, _, err := c.Center.ServerFile(t.Context(), admin, shop, "1", "a.txt", known)
-		succeed(t, err)
+		testenv.Succeed(t, err)
 	}
 	testenv.EventuallyEqual(t, "the audited reads", "a.txt of server 1; a.txt of server 1, unchanged; ", func() (subjects string) {
-		for _, event := range must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "secret.read"})).Events {
+		for _, event := range testenv.Must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "secret.read"})).Events {
 			subjects += event.Subject + "; "
 		}
 		return subjects

@@ -10,6 +10,7 @@ import (
 	"github.com/cfgnode/configcenter/client"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/wire"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
@@ -26,7 +27,7 @@ func TestAManualStageWithNobodyToAddStillWaits(t *testing.T) {
 	c.Save(shop, "a.txt", "next")
 	release := c.Release(shop, model.Stage{Count: 1}, model.Stage{Percent: 10, Manual: true})
 	wantEqual(t, "members", membersOf(awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForPerson)), "1")
-	succeed(t, control(t, c, release, model.AdvanceRollout))
+	testenv.Succeed(t, control(t, c, release, model.AdvanceRollout))
 	awaitRollout(t, c, release, model.RolloutCompleted, "")
 }
 
@@ -61,11 +62,11 @@ func TestAMembersLaterProcessCanDieToo(t *testing.T) {
 	servers[0].Stop()
 	awaitRollout(t, c, 2, model.RolloutRunning, model.WaitingForServers)
 
-	conn := must(zkconn.Open(zkconn.Config{Address: c.ZooKeeper}))
+	conn := testenv.Must(zkconn.Open(zkconn.Config{Address: c.ZooKeeper}))
 	defer conn.Close()
-	session, node := must(conn.Session(t.Context())), wire.App(conn.Root(), string(shop)).Status("restarted")
+	session, node := testenv.Must(conn.Session(t.Context())), wire.App(conn.Root(), string(shop)).Status("restarted")
 	report := model.Encode(wire.Report{ServerID: "1", AllFiles: true})
-	must(session.Create(t.Context(), node, report, zkconn.Ephemeral, []zkconn.ACL{zkconn.World(zkconn.PermRead)}))
+	testenv.Must(session.Create(t.Context(), node, report, zkconn.Ephemeral, []zkconn.ACL{zkconn.World(zkconn.PermRead)}))
 	awaitRollout(t, c, 2, model.RolloutRunning, model.WaitingForBake)
 	conn.Close() // with no exit mark
 	wantEqual(t, "verdict", awaitRollout(t, c, 2, model.RolloutRolledBack, "").Failures[0].Verdict, model.VerdictDied)
@@ -88,10 +89,10 @@ func TestTheRefusalOfAnotherSetDoesNotCountAgainstItsFix(t *testing.T) {
 	c, _ := withFleet(t, 0)
 	c.Save(shop, "b.txt", "good")
 	c.Release(shop)
-	process := must(client.Open(client.Config{ZooKeeper: c.ZooKeeper, App: string(shop), ServerID: "1", NoCache: true}))
+	process := testenv.Must(client.Open(client.Config{ZooKeeper: c.ZooKeeper, App: string(shop), ServerID: "1", NoCache: true}))
 	defer process.Close()
 	checked := make(chan struct{})
-	must(client.WatchFiles(t.Context(), process, nil, client.FilesOptions[client.Files]{Apply: func(ctx context.Context, files client.Files) error {
+	testenv.Must(client.WatchFiles(t.Context(), process, nil, client.FilesOptions[client.Files]{Apply: func(ctx context.Context, files client.Files) error {
 		if string(files["a.txt"]) != string(files["b.txt"]) {
 			return errors.New("the files do not match")
 		}

@@ -26,20 +26,6 @@ func withShop(t *testing.T) *testcenter.Center {
 	return c
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantCode(t *testing.T, err error, want model.Code) {
 	t.Helper()
 	if model.CodeOf(err) != want {
@@ -64,15 +50,15 @@ func source(name, content string) model.Source {
 }
 
 func draftFile(c *testcenter.Center, t *testing.T, name string) string {
-	return string(must(c.Center.File(t.Context(), admin, shop, name)).Content)
+	return string(testenv.Must(c.Center.File(t.Context(), admin, shop, name)).Content)
 }
 
 // plainRead reads a server's file as a program with no library of ours does.
 func plainRead(t *testing.T, c *testcenter.Center, name, serverID string) string {
 	t.Helper()
-	conn := must(zkconn.Open(zkconn.Config{Address: c.ZooKeeper}))
+	conn := testenv.Must(zkconn.Open(zkconn.Config{Address: c.ZooKeeper}))
 	defer conn.Close()
-	session, paths := must(conn.Session(t.Context())), wire.App(conn.Root(), string(shop))
+	session, paths := testenv.Must(conn.Session(t.Context())), wire.App(conn.Root(), string(shop))
 	data, _, err := session.Get(t.Context(), paths.ServerFile(name, serverID))
 	if errors.Is(err, zkconn.ErrNoNode) {
 		data, _, err = session.Get(t.Context(), paths.File(name))
@@ -80,7 +66,7 @@ func plainRead(t *testing.T, c *testcenter.Center, name, serverID string) string
 	if control, _ := wire.ControlOf(data); errors.Is(err, zkconn.ErrNoNode) || control != wire.Content {
 		return testcenter.Missing
 	}
-	return string(must(data, err))
+	return string(testenv.Must(data, err))
 }
 
 func eventuallyPlain(t *testing.T, c *testcenter.Center, name, serverID, want string) {

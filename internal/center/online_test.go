@@ -21,7 +21,7 @@ const (
 // withQuickShop has a released shop whose online list settles quickly.
 func withQuickShop(t *testing.T, edit func(*model.Settings)) *testcenter.Center {
 	c := withShop(t)
-	must(c.Center.PutApp(t.Context(), admin, shop, func(s *model.Settings) {
+	testenv.Must(c.Center.PutApp(t.Context(), admin, shop, func(s *model.Settings) {
 		s.OnlineSettle = model.Duration(model.MinOnlineSettle)
 		edit(s)
 	}))
@@ -31,7 +31,7 @@ func withQuickShop(t *testing.T, edit func(*model.Settings)) *testcenter.Center 
 }
 
 func actions(t *testing.T, c *testcenter.Center, action string) []model.Event {
-	return must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: action})).Events
+	return testenv.Must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: action})).Events
 }
 
 func TestAnotherAppsServersArePinned(t *testing.T) {
@@ -42,9 +42,9 @@ func TestAnotherAppsServersArePinned(t *testing.T) {
 	const members = `{{ range servers "prod/zk" }}{{ .IP }},{{ end }}`
 	releasedApp(c, shop, members)
 	c.Declare("prod/zk", "2", model.Facts{IP: "192.0.2.12"})
-	succeed(t, tryRelease(c, t, &model.Proposal{Origin: model.FromHotfix, Files: []model.Source{source("b.txt", "")}}, model.ReleaseOptions{}))
+	testenv.Succeed(t, tryRelease(c, t, &model.Proposal{Origin: model.FromHotfix, Files: []model.Source{source("b.txt", "")}}, model.ReleaseOptions{}))
 	wantEqual(t, "the file", served(t, c, shop, "1"), "192.0.2.11,")
-	wantEqual(t, "that the plan has a change", must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, true)
+	wantEqual(t, "that the plan has a change", testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, true)
 	c.Release(shop)
 	wantEqual(t, "the file", served(t, c, shop, "1"), "192.0.2.11,192.0.2.12,")
 
@@ -80,19 +80,19 @@ func TestAnOpenAppsOnlineListHasOnlyWhatWasDeclared(t *testing.T) {
 	}
 	c.AwaitCounts(shop, model.Counts{Current: 4})
 	follower.Await("a.txt", "1@192.0.2.11 2@192.0.2.12 3@192.0.2.13 ")
-	planned := must(c.Center.Plan(t.Context(), admin, proxy, nil))
+	planned := testenv.Must(c.Center.Plan(t.Context(), admin, proxy, nil))
 	wantEqual(t, "that the plan shows the list as a change", planned.Changed, false)
 
 	running[1].Stop()
 	follower.Await("a.txt", "2@192.0.2.12 3@192.0.2.13 ")
 	running[2].Stop()
 	testenv.EventuallyEqual(t, "why the list stays", "prod/shop has fewer servers online than its minimum of 2", func() string {
-		return must(c.Center.OnlineLists(t.Context(), admin, proxy))[0].Kept
+		return testenv.Must(c.Center.OnlineLists(t.Context(), admin, proxy))[0].Kept
 	})
 	wantEqual(t, "the file below the minimum", served(t, c, proxy, "1"), "2@192.0.2.12 3@192.0.2.13 ")
 	c.Run(shop, "1")
 	follower.Await("a.txt", "1@192.0.2.11 3@192.0.2.13 ")
-	wantEqual(t, "the plan's digest", must(c.Center.Plan(t.Context(), admin, proxy, nil)).Digest, planned.Digest)
+	wantEqual(t, "the plan's digest", testenv.Must(c.Center.Plan(t.Context(), admin, proxy, nil)).Digest, planned.Digest)
 	wantEqual(t, "the audited change", fmt.Sprint(actions(t, c, "online.update")[0].Edits), "[{value servers 2, with 2 2, with 1}]")
 }
 
@@ -132,7 +132,7 @@ func TestARolloutsMemberKeepsItsReleaseWhenAListBreaksIt(t *testing.T) {
 	follower.Await("a.txt", "80 ")
 	c.Run(shop, "b", key)
 	testenv.EventuallyEqual(t, "that the list is kept", true, func() bool {
-		return strings.Contains(must(c.Center.OnlineLists(t.Context(), admin, proxy))[0].Kept, "rolling out")
+		return strings.Contains(testenv.Must(c.Center.OnlineLists(t.Context(), admin, proxy))[0].Kept, "rolling out")
 	})
 	wantEqual(t, "the member's file", served(t, c, proxy, "1"), "80 ")
 }
@@ -152,11 +152,11 @@ func TestACleanExitRetiresAPod(t *testing.T) {
 	eventuallyPlain(t, c, "a.txt", "pod-once", testcenter.Missing)
 
 	wantEqual(t, "the records of registrations", len(actions(t, c, "server.register")), 1)
-	succeed(t, c.Center.Publishing().AuditTallies(t.Context(), shop, time.Now()))
+	testenv.Succeed(t, c.Center.Publishing().AuditTallies(t.Context(), shop, time.Now()))
 	total := 0
 	for _, event := range actions(t, c, "server.register") {
 		var count int
-		must(fmt.Sscanf(event.Message, "%d since", &count))
+		testenv.Must(fmt.Sscanf(event.Message, "%d since", &count))
 		total += count
 	}
 	wantEqual(t, "the audited registrations", total, 4)
@@ -165,9 +165,9 @@ func TestACleanExitRetiresAPod(t *testing.T) {
 func TestThePlanSaysWhetherANewServerNeedsACenter(t *testing.T) {
 	c := withShop(t)
 	c.Save(shop, "a.txt", "{{ .Env }}")
-	wantEqual(t, "that it starts", must(c.Center.Plan(t.Context(), admin, shop, nil)).StartsWithoutCenter, true)
+	wantEqual(t, "that it starts", testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil)).StartsWithoutCenter, true)
 	c.Save(shop, "b.txt", "{{ .IP }}")
-	planned := must(c.Center.Plan(t.Context(), admin, shop, nil))
+	planned := testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil))
 	wantEqual(t, "the verdict", fmt.Sprint(planned.StartsWithoutCenter, planned.NeedCenter), "false [b.txt]")
 
 	c.Release(shop)

@@ -27,27 +27,27 @@ func TestOverridesBeatEveryReleasedValueAndRevert(t *testing.T) {
 	releasedApp(c, shop, "{{ .Vars.n }}")
 	all := func() string { return served(t, c, shop, "1") + served(t, c, shop, "2") + served(t, c, shop, "3") }
 
-	succeed(t, tryOverride(t, c, model.ServerScope("3"), "n", "s", 0))
-	succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "n", "l", 0))
+	testenv.Succeed(t, tryOverride(t, c, model.ServerScope("3"), "n", "s", 0))
+	testenv.Succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "n", "l", 0))
 	wantEqual(t, "the files", all(), "1ls")
-	succeed(t, tryOverride(t, c, model.AppScope, "n", "a", 0))
+	testenv.Succeed(t, tryOverride(t, c, model.AppScope, "n", "a", 0))
 	wantEqual(t, "the files", all(), "als")
-	wantEqual(t, "that the plan shows them as changes", must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, false)
+	wantEqual(t, "that the plan shows them as changes", testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, false)
 
 	c.Set(shop, model.AppScope, "n", "9")
-	planned := must(c.Center.Plan(t.Context(), admin, shop, nil))
+	planned := testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil))
 	wantEqual(t, "the plan's changed servers and warnings", fmt.Sprint(planned.Groups[0].Servers, len(planned.Warnings)), "[1 3] 3")
 	c.Release(shop)
 	wantEqual(t, "the files after a release", all(), "als")
 
-	succeed(t, c.Center.EndOverride(t.Context(), admin, shop, model.VariableRef{Scope: model.LabelScope("zone", "b"), Name: "n"}))
+	testenv.Succeed(t, c.Center.EndOverride(t.Context(), admin, shop, model.VariableRef{Scope: model.LabelScope("zone", "b"), Name: "n"}))
 	wantEqual(t, "the files", all(), "aas")
-	succeed(t, tryOverride(t, c, model.AppScope, "n", "a", 500*time.Millisecond))
+	testenv.Succeed(t, tryOverride(t, c, model.AppScope, "n", "a", 500*time.Millisecond))
 	c.Restart()
 	eventuallyPlain(t, c, "a.txt", "2", "2")
 	wantEqual(t, "the files after the time is up", all(), "92s")
 	wantEqual(t, "the audited expiries", len(actions(t, c, "override.expire")), 1)
-	wantEqual(t, "the overrides shown", len(must(c.Center.App(t.Context(), admin, shop)).Overrides), 1)
+	wantEqual(t, "the overrides shown", len(testenv.Must(c.Center.App(t.Context(), admin, shop)).Overrides), 1)
 }
 
 func TestBadOverridesAreRefused(t *testing.T) {
@@ -67,16 +67,16 @@ func TestBadOverridesAreRefused(t *testing.T) {
 	wantEqual(t, "the file", served(t, c, shop, "1"), "2")
 
 	// A release has to work both under an override and after it.
-	succeed(t, tryOverride(t, c, model.AppScope, "n", "0", 0))
+	testenv.Succeed(t, tryOverride(t, c, model.AppScope, "n", "0", 0))
 	c.Save(shop, "a.txt", "{{ div 8 .Vars.n }}")
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.CheckFailed)
 	c.Save(shop, "a.txt", "{{ add .Vars.n 1 }}")
 	c.Set(shop, model.AppScope, "n", "many")
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.CheckFailed)
 
-	succeed(t, c.Center.Freeze(t.Context(), admin, shop, "audit"))
+	testenv.Succeed(t, c.Center.Freeze(t.Context(), admin, shop, "audit"))
 	wantCode(t, tryOverride(t, c, model.AppScope, "n", "3", 0), model.Frozen)
-	succeed(t, c.Center.EndOverride(t.Context(), admin, shop, ref))
+	testenv.Succeed(t, c.Center.EndOverride(t.Context(), admin, shop, ref))
 }
 
 func TestAnOverriddenSecretStaysSecret(t *testing.T) {
@@ -86,13 +86,13 @@ func TestAnOverriddenSecretStaysSecret(t *testing.T) {
 	c.Declare(shop, "2", model.Facts{Labels: map[string]string{"zone": "b"}})
 	releasedApp(c, shop, "{{ .Vars.password }}")
 	c.Run(shop, "claims-the-zone", key, labelled("zone", "b")).Await("a.txt", "old")
-	succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "password", "hunter2", 0))
+	testenv.Succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "password", "hunter2", 0))
 	wantEqual(t, "the files", served(t, c, shop, "2")+" "+served(t, c, shop, "claims-the-zone"), "hunter2 old")
-	if shown := model.Encode([]any{must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {
+	if shown := model.Encode([]any{testenv.Must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {
 		t.Fatalf("the secret shows in %s", shown)
 	}
 	testenv.Eventually(t, func() error {
-		if periods := must(c.Center.Timeline(t.Context(), admin, shop, "claims-the-zone", time.Time{}, 1)).Periods; len(periods) == 0 || periods[0].Release != 1 {
+		if periods := testenv.Must(c.Center.Timeline(t.Context(), admin, shop, "claims-the-zone", time.Time{}, 1)).Periods; len(periods) == 0 || periods[0].Release != 1 {
 			return fmt.Errorf("the timeline is %+v", periods)
 		} else if periods[0].Files[0].SHA256 != "" {
 			t.Fatal("the timeline has the hash of a secret")
@@ -108,8 +108,8 @@ func TestAnOverrideIsSecretWhileItsSecretRollsOut(t *testing.T) {
 	releasedApp(c, shop, "{{ .Vars.password }}")
 	c.SetSecret(shop, model.AppScope, "password", "first")
 	c.Release(shop, model.Stage{Count: 1})
-	succeed(t, tryOverride(t, c, model.AppScope, "password", "hunter2", 0))
-	if shown := model.Encode([]any{must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {
+	testenv.Succeed(t, tryOverride(t, c, model.AppScope, "password", "hunter2", 0))
+	if shown := model.Encode([]any{testenv.Must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {
 		t.Fatalf("the secret shows in %s", shown)
 	}
 }
@@ -120,7 +120,7 @@ func TestATimelineMarkCannotBeMatchedInAnotherApp(t *testing.T) {
 		releasedApp(c, app, "the same bytes")
 		c.Run(app, "1").Await("a.txt", "the same bytes")
 		testenv.Eventually(t, func() error {
-			periods := must(c.Center.Timeline(t.Context(), admin, app, "1", time.Time{}, 1)).Periods
+			periods := testenv.Must(c.Center.Timeline(t.Context(), admin, app, "1", time.Time{}, 1)).Periods
 			if len(periods) == 0 || len(periods[0].Files) == 0 {
 				return fmt.Errorf("the timeline is %+v", periods)
 			}
@@ -137,7 +137,7 @@ func TestATimelineMarkCannotBeMatchedInAnotherApp(t *testing.T) {
 func TestTheTimelineSaysWhatAServerRanWhen(t *testing.T) {
 	c := withShop(t)
 	at := func(moment time.Time) string {
-		timeline := must(c.Center.Timeline(t.Context(), admin, shop, "17", moment, 0))
+		timeline := testenv.Must(c.Center.Timeline(t.Context(), admin, shop, "17", moment, 0))
 		if len(timeline.Periods) == 0 {
 			return "nothing"
 		} else if period := timeline.Periods[0]; timeline.Reporting {
@@ -157,14 +157,14 @@ func TestTheTimelineSaysWhatAServerRanWhen(t *testing.T) {
 	c.Release(shop)
 	server := c.Run(shop, "17")
 	reach("1 current[]")
-	succeed(t, tryOverride(t, c, model.AppScope, "n", "2", 0))
+	testenv.Succeed(t, tryOverride(t, c, model.AppScope, "n", "2", 0))
 	reach("1 current[n]")
 	c.Save(shop, "a.txt", testcenter.Poison)
 	c.Release(shop)
 	reach("1 rejected[n]")
 	c.Save(shop, "a.txt", "third")
 	c.Release(shop)
-	succeed(t, c.Center.EndOverride(t.Context(), admin, shop, model.VariableRef{Scope: model.AppScope, Name: "n"}))
+	testenv.Succeed(t, c.Center.EndOverride(t.Context(), admin, shop, model.VariableRef{Scope: model.AppScope, Name: "n"}))
 	reach("3 current[]")
 	c.Stop()
 	history[time.Now().Add(time.Millisecond)] = "unwatched"
@@ -172,7 +172,7 @@ func TestTheTimelineSaysWhatAServerRanWhen(t *testing.T) {
 	reach("3 current[]")
 	server.Stop()
 	reach("offline")
-	succeed(t, c.Center.RetireServers(t.Context(), admin, shop, "17"))
+	testenv.Succeed(t, c.Center.RetireServers(t.Context(), admin, shop, "17"))
 	for moment, want := range history {
 		wantEqual(t, "the past", at(moment), want)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 func TestRollbackIsANewReleaseAndHistoryKeepsEachContent(t *testing.T) {
@@ -16,24 +17,24 @@ func TestRollbackIsANewReleaseAndHistoryKeepsEachContent(t *testing.T) {
 		c.Save(shop, "a.properties", content)
 		c.Release(shop)
 	}
-	receipt := must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+	receipt := testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
 	wantEqual(t, "the rollback's number", receipt.Number, 3)
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.properties", "any"), "n=1")
 	wantEqual(t, "the draft", draftFile(c, t, "a.properties"), "n=2")
 
-	releases := must(c.Center.Releases(t.Context(), admin, shop, 0, 0))
+	releases := testenv.Must(c.Center.Releases(t.Context(), admin, shop, 0, 0))
 	for i, want := range []struct {
 		content string
 		status  model.ReleaseStatus
 	}{{"n=1", model.StatusLive}, {"n=2", model.StatusRolledBack}, {"n=1", model.StatusPast}} {
-		file := must(c.Center.ReleaseFile(t.Context(), admin, shop, releases[i].Number, "a.properties"))
+		file := testenv.Must(c.Center.ReleaseFile(t.Context(), admin, shop, releases[i].Number, "a.properties"))
 		wantEqual(t, "content", string(file.Content), want.content)
 		wantEqual(t, "status", releases[i].Status, want.status)
 	}
 
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.RolledBack)
-	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Force: true}))
-	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{}))
+	testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Force: true}))
+	testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{}))
 }
 
 func TestABadResultForOneServerRefusesTheWholeRelease(t *testing.T) {
@@ -54,21 +55,21 @@ func TestABadResultForOneServerRefusesTheWholeRelease(t *testing.T) {
 			t.Errorf("the refusal does not mention %q: %v", mention, err)
 		}
 	}
-	wantEqual(t, "releases", len(must(c.Center.Releases(t.Context(), admin, shop, 0, 0))), 1)
+	wantEqual(t, "releases", len(testenv.Must(c.Center.Releases(t.Context(), admin, shop, 0, 0))), 1)
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.yaml", "1"), "id: 1\n")
 }
 
 func TestOnlyWhatWasPlannedIsReleased(t *testing.T) {
 	c := withShop(t)
 	c.Save(shop, "a.txt", "reviewed")
-	plan := must(c.Center.Plan(t.Context(), admin, shop, nil))
+	plan := testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil))
 	wantEqual(t, "an app with no servers uses the example", plan.Example, true)
 	c.Save(shop, "a.txt", "slipped in")
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}), model.Stale)
 	c.Save(shop, "a.txt", "reviewed")
-	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}))
+	testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}))
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{Digest: plan.Digest}), model.Stale)
-	wantEqual(t, "changed", must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, false)
+	wantEqual(t, "changed", testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil)).Changed, false)
 }
 
 func TestARetriedRequestMakesOneRelease(t *testing.T) {
@@ -92,8 +93,8 @@ func TestAStaleEditIsRefused(t *testing.T) {
 		file, _, err := c.Center.SaveFile(t.Context(), admin, shop, center.FileEdit{Name: "a.txt", Content: []byte(content), Version: version})
 		return file, err
 	}
-	opened := must(save("start", "")).Version()
-	must(save("first tab", opened))
+	opened := testenv.Must(save("start", "")).Version()
+	testenv.Must(save("first tab", opened))
 	_, err := save("second tab", opened)
 	wantCode(t, err, model.Stale)
 	_, err = save("blind", "")
@@ -110,7 +111,7 @@ func TestAHotfixTakesNobodysEditsAlongAndIsNotUndoneByTheDraft(t *testing.T) {
 	c.Save(shop, "b.txt", "unfinished")
 
 	hotfix := &model.Proposal{Origin: model.FromHotfix, Variables: []model.Variable{{Scope: model.AppScope, Name: "n", Value: model.Value("9007199254740993")}}}
-	succeed(t, tryRelease(c, t, hotfix, model.ReleaseOptions{}))
+	testenv.Succeed(t, tryRelease(c, t, hotfix, model.ReleaseOptions{}))
 	wantEqual(t, "a.txt", plainRead(t, c, "a.txt", "1"), "a 9007199254740993")
 	wantEqual(t, "b.txt", plainRead(t, c, "b.txt", "1"), "b1")
 
@@ -125,7 +126,7 @@ func TestAHotfixKeepsAServerListThatWasEmpty(t *testing.T) {
 	c.Release(shop)
 	c.Declare(shop, "1", model.Facts{})
 
-	succeed(t, tryRelease(c, t, &model.Proposal{Origin: model.FromHotfix, Files: []model.Source{source("b.txt", "b")}}, model.ReleaseOptions{}))
+	testenv.Succeed(t, tryRelease(c, t, &model.Proposal{Origin: model.FromHotfix, Files: []model.Source{source("b.txt", "b")}}, model.ReleaseOptions{}))
 	wantEqual(t, "after the hotfix", plainRead(t, c, "peers.txt", "1"), "peers:")
 	c.Release(shop)
 	wantEqual(t, "after a release", plainRead(t, c, "peers.txt", "1"), "peers: 1")
@@ -137,20 +138,20 @@ func TestAFolderRespectsTheDraft(t *testing.T) {
 		folder := &model.Proposal{Origin: model.FromFolder, Files: []model.Source{source("a.txt", a), source("b.txt", b)}}
 		return tryRelease(c, t, folder, model.ReleaseOptions{Draft: policy})
 	}
-	succeed(t, apply("a1", "b1", ""))
+	testenv.Succeed(t, apply("a1", "b1", ""))
 	c.Save(shop, "b.txt", "colleague")
 
-	succeed(t, apply("a2", "b1", ""))
+	testenv.Succeed(t, apply("a2", "b1", ""))
 	wantEqual(t, "the draft follows", draftFile(c, t, "a.txt"), "a2")
 	wantCode(t, apply("a2", "b2", ""), model.Conflict)
-	succeed(t, apply("a2", "b2", model.KeepDraft))
+	testenv.Succeed(t, apply("a2", "b2", model.KeepDraft))
 	wantEqual(t, "the kept edit", draftFile(c, t, "b.txt"), "colleague")
-	succeed(t, apply("a2", "b3", model.OverwriteDraft))
+	testenv.Succeed(t, apply("a2", "b3", model.OverwriteDraft))
 	wantEqual(t, "the overwritten edit", draftFile(c, t, "b.txt"), "b3")
 
-	must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
-	succeed(t, apply("a1", "b4", "")) // what a rollback leaves in the draft is nobody's edit
-	wantEqual(t, "unreleased changes", must(c.Center.App(t.Context(), admin, shop)).Unreleased, false)
+	testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+	testenv.Succeed(t, apply("a1", "b4", "")) // what a rollback leaves in the draft is nobody's edit
+	wantEqual(t, "unreleased changes", testenv.Must(c.Center.App(t.Context(), admin, shop)).Unreleased, false)
 }
 
 func TestAFreezeStopsReleasesButNotRollbacks(t *testing.T) {
@@ -158,10 +159,10 @@ func TestAFreezeStopsReleasesButNotRollbacks(t *testing.T) {
 	c.Save(shop, "a.txt", "1")
 	c.Release(shop)
 	for _, on := range []model.AppID{shop, model.WholeEnv("prod")} {
-		succeed(t, c.Center.Freeze(t.Context(), admin, on, "sale"))
+		testenv.Succeed(t, c.Center.Freeze(t.Context(), admin, on, "sale"))
 		wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{Emergency: "even so"}), model.Frozen)
-		must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
-		succeed(t, c.Center.Unfreeze(t.Context(), admin, on))
+		testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+		testenv.Succeed(t, c.Center.Unfreeze(t.Context(), admin, on))
 		c.Release(shop)
 	}
 }
@@ -170,26 +171,26 @@ func TestAnApprovalPinsItsContentAndNeedsASecondPerson(t *testing.T) {
 	c := withShop(t)
 	ownToken, colleague := admin, admin
 	ownToken.Name, colleague.Name, colleague.Person = "token:ci", "second", "second"
-	succeed(t, c.Center.RequireApproval(t.Context(), admin, "prod", true))
+	testenv.Succeed(t, c.Center.RequireApproval(t.Context(), admin, "prod", true))
 	c.Save(shop, "a.txt", "asked for")
-	first := must(c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{}))
+	first := testenv.Must(c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{}))
 	wantEqual(t, "progress", first.Progress, model.AwaitingApproval)
 	c.Save(shop, "a.txt", "edited later")
-	second := must(c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{}))
+	second := testenv.Must(c.Center.Release(t.Context(), admin, shop, nil, model.ReleaseOptions{}))
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), testcenter.Missing)
 
 	_, err := c.Center.Approve(t.Context(), ownToken, shop, first.Approval, "")
 	wantCode(t, err, model.Forbidden)
-	must(c.Center.Approve(t.Context(), colleague, shop, first.Approval, ""))
+	testenv.Must(c.Center.Approve(t.Context(), colleague, shop, first.Approval, ""))
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "asked for")
 	_, err = c.Center.Approve(t.Context(), colleague, shop, second.Approval, "")
 	wantCode(t, err, model.Stale)
 
-	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Emergency: "site is down"}))
+	testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Emergency: "site is down"}))
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "edited later")
-	bypasses := must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "approval.bypass"})).Events
+	bypasses := testenv.Must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "approval.bypass"})).Events
 	wantEqual(t, "the audited reason", bypasses[0].Message, "site is down")
-	wantEqual(t, "a rollback's progress", must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Progress, model.Published)
+	wantEqual(t, "a rollback's progress", testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Progress, model.Published)
 }
 
 func TestADeletedAppKeepsItsHistory(t *testing.T) {
@@ -197,19 +198,19 @@ func TestADeletedAppKeepsItsHistory(t *testing.T) {
 	c.Save(shop, "a.txt", "before")
 	c.Release(shop)
 	c.Run(shop, "1").Await("a.txt", "before")
-	succeed(t, c.Center.DeleteApp(t.Context(), admin, shop))
-	wantEqual(t, "apps", len(must(c.Center.Apps(t.Context(), admin))), 0)
+	testenv.Succeed(t, c.Center.DeleteApp(t.Context(), admin, shop))
+	wantEqual(t, "apps", len(testenv.Must(c.Center.Apps(t.Context(), admin))), 0)
 	eventuallyPlain(t, c, "a.txt", "1", testcenter.Missing)
 
 	c.CreateApp(shop)
-	wantEqual(t, "number", must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Number, 2)
+	wantEqual(t, "number", testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1})).Number, 2)
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "before")
 }
 
 func TestTheExampleServerNeverReachesARealOne(t *testing.T) {
 	c := withShop(t)
 	c.Save(shop, "a.txt", "peers:{{ range .Servers }} {{ .IP }}{{ end }}")
-	wantEqual(t, "warnings", len(must(c.Center.Plan(t.Context(), admin, shop, nil)).Warnings), 1)
+	wantEqual(t, "warnings", len(testenv.Must(c.Center.Plan(t.Context(), admin, shop, nil)).Warnings), 1)
 	c.Release(shop)
 	c.Run(shop, "7").Await("a.txt", "peers:")
 }

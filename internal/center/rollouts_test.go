@@ -32,7 +32,7 @@ func withFleet(t *testing.T, count int) (*testcenter.Center, []*testcenter.Proce
 func awaitRollout(t *testing.T, c *testcenter.Center, release int, state model.RolloutState, waiting model.Waiting) (progress model.RolloutProgress) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		if progress = must(c.Center.Rollout(t.Context(), admin, shop, release)); progress.State != state || progress.Waiting != waiting {
+		if progress = testenv.Must(c.Center.Rollout(t.Context(), admin, shop, release)); progress.State != state || progress.Waiting != waiting {
 			return fmt.Errorf("the rollout is %+v", progress)
 		}
 		return nil
@@ -66,7 +66,7 @@ func TestARepeatedAdvanceEndsNoOtherBake(t *testing.T) {
 	}
 	awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForServers)
 	for _, place := range []model.Steering{{SkipStage: 1}, {Step: 1}} {
-		succeed(t, advance(place))
+		testenv.Succeed(t, advance(place))
 		awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForBake)
 		wantCode(t, advance(place), model.Stale)
 	}
@@ -108,15 +108,15 @@ func TestOperatorsSteerARollout(t *testing.T) {
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.Conflict)
 	c.Run(shop, "4").Await("a.txt", "good") // one that joins gets the live release
 
-	succeed(t, control(t, c, release, model.PauseRollout))
-	succeed(t, control(t, c, release, model.AdvanceRollout))
+	testenv.Succeed(t, control(t, c, release, model.PauseRollout))
+	testenv.Succeed(t, control(t, c, release, model.AdvanceRollout))
 	c.Restart()
 	c.AwaitCounts(shop, model.Counts{Current: 4})
 	wantEqual(t, "members while paused", membersOf(awaitRollout(t, c, release, model.RolloutPaused, "")), "1")
-	succeed(t, control(t, c, release, model.ResumeRollout))
+	testenv.Succeed(t, control(t, c, release, model.ResumeRollout))
 	wantEqual(t, "members", membersOf(awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForBake)), "1 | 2")
 
-	succeed(t, control(t, c, release, model.AbortRollout))
+	testenv.Succeed(t, control(t, c, release, model.AbortRollout))
 	for _, server := range servers {
 		server.Await("a.txt", "good")
 		server.Await("added.txt", testcenter.Missing)
@@ -125,10 +125,10 @@ func TestOperatorsSteerARollout(t *testing.T) {
 	wantCode(t, control(t, c, release, model.FinishRollout), model.Conflict)
 
 	slow := model.ReleaseOptions{Strategy: &model.Strategy{Stages: []model.Stage{{Count: 1, Bake: forever}}}, Force: true, Supersede: true}
-	succeed(t, tryRelease(c, t, nil, slow))
-	succeed(t, tryRelease(c, t, nil, slow))
+	testenv.Succeed(t, tryRelease(c, t, nil, slow))
+	testenv.Succeed(t, tryRelease(c, t, nil, slow))
 	awaitRollout(t, c, release+1, model.RolloutSuperseded, "")
-	succeed(t, control(t, c, release+2, model.FinishRollout))
+	testenv.Succeed(t, control(t, c, release+2, model.FinishRollout))
 	servers[2].Await("a.txt", "next")
 }
 
@@ -140,11 +140,11 @@ func TestARolloutWaitsForEvidence(t *testing.T) {
 	awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForServers)
 	wantEqual(t, "cfg_node", plainRead(t, c, "a.txt", "1"), "good")
 
-	succeed(t, c.Center.Freeze(t.Context(), admin, shop, "sale"))
+	testenv.Succeed(t, c.Center.Freeze(t.Context(), admin, shop, "sale"))
 	returned := c.Run(shop, "1")
 	c.AwaitCounts(shop, model.Counts{Current: 1})
 	wantEqual(t, "members while frozen", membersOf(awaitRollout(t, c, release, model.RolloutRunning, model.WaitingForThaw)), "")
-	succeed(t, c.Center.Unfreeze(t.Context(), admin, shop))
+	testenv.Succeed(t, c.Center.Unfreeze(t.Context(), admin, shop))
 	returned.Await("a.txt", "next")
 	awaitRollout(t, c, release, model.RolloutCompleted, "")
 }
@@ -165,12 +165,12 @@ func TestAnUnhealthyMemberTakesTheReleaseBack(t *testing.T) {
 
 func TestASilentMemberTakesTheReleaseBack(t *testing.T) {
 	c, _ := withFleet(t, 0)
-	stuck := must(client.Open(client.Config{ZooKeeper: c.ZooKeeper, App: string(shop), ServerID: "1", NoCache: true}))
+	stuck := testenv.Must(client.Open(client.Config{ZooKeeper: c.ZooKeeper, App: string(shop), ServerID: "1", NoCache: true}))
 	defer stuck.Close()
-	must(client.Watch(t.Context(), stuck, "a.txt", client.Options[string]{Spread: 1000 * time.Hour}))
+	testenv.Must(client.Watch(t.Context(), stuck, "a.txt", client.Options[string]{Spread: 1000 * time.Hour}))
 	c.AwaitCounts(shop, model.Counts{Current: 1})
 	c.Save(shop, "a.txt", "next")
-	succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Strategy: &model.Strategy{
+	testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Strategy: &model.Strategy{
 		Stages: []model.Stage{{Count: 1}}, Deadline: model.Duration(300 * time.Millisecond),
 	}}))
 	wantEqual(t, "verdict", awaitRollout(t, c, 2, model.RolloutRolledBack, "").Failures[0].Verdict, model.VerdictSilent)
@@ -192,7 +192,7 @@ func TestFailuresWithinTheAllowanceDoNotStopARollout(t *testing.T) {
 	c, _ := withFleet(t, 4)
 	release := func(refusing string) {
 		c.Save(shop, "a.txt", `{{ if contains .ServerID "`+refusing+`" }}`+testcenter.Poison+`{{ end }} `+refusing)
-		succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Strategy: &model.Strategy{Stages: []model.Stage{{Batch: 1}}, AllowedFailures: 1}}))
+		testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Strategy: &model.Strategy{Stages: []model.Stage{{Batch: 1}}, AllowedFailures: 1}}))
 	}
 	release("2")
 	wantEqual(t, "failures", len(awaitRollout(t, c, 2, model.RolloutCompleted, "").Failures), 1)

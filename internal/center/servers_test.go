@@ -88,7 +88,7 @@ func TestRollbackKeepsNewServersVariablesAndHoldsBackWhatFails(t *testing.T) {
 	c.Save(shop, "extra.txt", "only in the new release")
 	c.Release(shop)
 
-	receipt := must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+	receipt := testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
 	wantEqual(t, "held back", len(receipt.HeldBack), 1)
 	wantEqual(t, "the held server", receipt.HeldBack[0].Server, "3")
 	for id, want := range map[string]string{"1": "old r1", "2": "old r2", "3": "new"} {
@@ -106,7 +106,7 @@ func TestWhatAServerSaysOfItselfIsChecked(t *testing.T) {
 	testenv.EventuallyEqual(t, "unadmitted processes", 1, func() int { return len(c.Fleet(shop).Unadmitted) })
 	wantEqual(t, "servers", len(c.Fleet(shop).Servers), 0)
 
-	must(c.Center.PutApp(t.Context(), admin, shop, func(settings *model.Settings) { settings.DeclaredOnly = true }))
+	testenv.Must(c.Center.PutApp(t.Context(), admin, shop, func(settings *model.Settings) { settings.DeclaredOnly = true }))
 	undeclared := c.Run(shop, "2")
 	testenv.EventuallyEqual(t, "unadmitted processes", 2, func() int { return len(c.Fleet(shop).Unadmitted) })
 	c.Declare(shop, "2", model.Facts{})
@@ -120,12 +120,12 @@ func TestTwoMachinesWithOneIDAreFlaggedAndDoNotFlap(t *testing.T) {
 	c.Run(shop, "1").Await("ip", "192.0.2.1")
 	c.Run(shop, "1", func(config *client.Config) { config.IP = "192.0.2.2" }).Await("ip", "192.0.2.1")
 	testenv.EventuallyEqual(t, "duplicate", true, func() bool { return c.Fleet(shop).Servers[0].Duplicate })
-	wantEqual(t, "registrations", len(must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "server.register"})).Events), 1)
+	wantEqual(t, "registrations", len(testenv.Must(c.Center.Events(t.Context(), admin, model.EventFilter{Action: "server.register"})).Events), 1)
 }
 
 func TestOfflineServersRetireAfterTheSetTime(t *testing.T) {
 	c := withShop(t)
-	must(c.Center.PutApp(t.Context(), admin, shop, func(settings *model.Settings) { settings.RetireAfter = model.Duration(time.Millisecond) }))
+	testenv.Must(c.Center.PutApp(t.Context(), admin, shop, func(settings *model.Settings) { settings.RetireAfter = model.Duration(time.Millisecond) }))
 	c.Declare(shop, "never-reports", model.Facts{})
 	c.Save(shop, "id", "{{ .ServerID }}")
 	c.Release(shop)
@@ -144,13 +144,13 @@ func TestImportChangesNothingInADryRunOrOnAFault(t *testing.T) {
 		{ID: "1", Facts: model.Facts{Labels: map[string]string{"rack": "7"}}},
 		{ID: "2", Variables: map[string]model.Value{"heap": model.Value(`"8g"`)}},
 	}
-	changes := must(c.Center.ImportServers(t.Context(), admin, shop, list, true))
+	changes := testenv.Must(c.Center.ImportServers(t.Context(), admin, shop, list, true))
 	wantEqual(t, "kinds", fmt.Sprint(changes[0].Kind, " ", changes[1].Kind), "modified added")
 	_, err := c.Center.ImportServers(t.Context(), admin, shop, append(list[:2:2], model.ServerDeclaration{ID: "3", Facts: model.Facts{IP: "300.1.1.1"}}), false)
 	wantCode(t, err, model.Invalid)
 	wantEqual(t, "servers", len(c.Fleet(shop).Servers), 1)
 
-	must(c.Center.ImportServers(t.Context(), admin, shop, list, false))
+	testenv.Must(c.Center.ImportServers(t.Context(), admin, shop, list, false))
 	wantEqual(t, "server 1", fmt.Sprint(c.Fleet(shop).Servers[0].Facts), "{192.0.2.1  map[rack:7 zone:a]}")
-	wantEqual(t, "variables", len(must(c.Center.Draft(t.Context(), admin, shop)).Variables), 1)
+	wantEqual(t, "variables", len(testenv.Must(c.Center.Draft(t.Context(), admin, shop)).Variables), 1)
 }

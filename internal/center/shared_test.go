@@ -8,25 +8,26 @@ import (
 	"github.com/cfgnode/configcenter/internal/center"
 	"github.com/cfgnode/configcenter/internal/model"
 	"github.com/cfgnode/configcenter/internal/testcenter"
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
 func share(t *testing.T, c *testcenter.Center, name, value string, secret bool) {
 	t.Helper()
 	variable := model.Variable{Name: name, Value: model.ValueFromText(value), Secret: secret}
-	succeed(t, c.Center.EditShared(t.Context(), admin, "prod", center.VariableEdit{Variable: variable}))
+	testenv.Succeed(t, c.Center.EditShared(t.Context(), admin, "prod", center.VariableEdit{Variable: variable}))
 }
 
 func shareSnippet(t *testing.T, c *testcenter.Center, name, content string) {
 	t.Helper()
 	_, _, err := c.Center.SaveSnippet(t.Context(), admin, "prod", name, center.AnyVersion, []byte(content))
-	succeed(t, err)
+	testenv.Succeed(t, err)
 }
 
 // served returns what a declared server should have as a.txt.
 func served(t *testing.T, c *testcenter.Center, app model.AppID, server string) string {
 	t.Helper()
 	content, _, err := c.Center.ServerFile(t.Context(), admin, app, server, "a.txt", "")
-	succeed(t, err)
+	testenv.Succeed(t, err)
 	return string(content)
 }
 
@@ -53,7 +54,7 @@ func TestAReleasePinsOnlyTheSharedThingsThatItNeeds(t *testing.T) {
 	releasedApp(c, shop, `{{ template "address" . }}`)
 	wantEqual(t, "the file", served(t, c, shop, "1"), "db1:5432")
 	usage := func() string {
-		shared := must(c.Center.Shared(t.Context(), admin, "prod"))
+		shared := testenv.Must(c.Center.Shared(t.Context(), admin, "prod"))
 		var lines []string
 		for _, v := range shared.Variables {
 			lines = append(lines, fmt.Sprint(v.Name, string(v.Value), v.Usage))
@@ -64,9 +65,9 @@ func TestAReleasePinsOnlyTheSharedThingsThatItNeeds(t *testing.T) {
 
 	share(t, c, "host", "db2", false)
 	wantEqual(t, "the usage", usage(), `[host"db2"{[prod/shop] [prod/shop]} password{[] []} port1{[] []}] {[prod/shop] []} {[] []}`)
-	wantEqual(t, "the preview", string(must(c.Center.Preview(t.Context(), admin, shop, center.PreviewRequest{File: "a.txt"})).Content), "db2:5432")
+	wantEqual(t, "the preview", string(testenv.Must(c.Center.Preview(t.Context(), admin, shop, center.PreviewRequest{File: "a.txt"})).Content), "db2:5432")
 	hotfix := &model.Proposal{Origin: model.FromHotfix, Files: []model.Source{source("a.txt", `{{ template "address" . }}!`)}}
-	succeed(t, tryRelease(c, t, hotfix, model.ReleaseOptions{}))
+	testenv.Succeed(t, tryRelease(c, t, hotfix, model.ReleaseOptions{}))
 	wantEqual(t, "the file after a hotfix", served(t, c, shop, "1"), "db1:5432!")
 	c.Release(shop)
 	wantEqual(t, "the file after a release", served(t, c, shop, "1"), "db2:5432!")
@@ -85,17 +86,17 @@ func TestOneActionReleasesEachOutdatedAppItsOwnWay(t *testing.T) {
 	releasedApp(c, "prod/numeric", "{{ add .Vars.n 1 }}")
 	releasedApp(c, "prod/unrelated", "x")
 	c.Save("prod/plain", "a.txt", "unreleased")
-	succeed(t, c.Center.Freeze(ctx, admin, "prod/frozen", "audit"))
-	must(c.Center.PutApp(ctx, admin, "prod/staged", func(s *model.Settings) { s.Strategy = &model.Strategy{Stages: []model.Stage{{Count: 1}}} }))
+	testenv.Succeed(t, c.Center.Freeze(ctx, admin, "prod/frozen", "audit"))
+	testenv.Must(c.Center.PutApp(ctx, admin, "prod/staged", func(s *model.Settings) { s.Strategy = &model.Strategy{Stages: []model.Stage{{Count: 1}}} }))
 
 	share(t, c, "n", "2", false)
-	stale := must(c.Center.PlanShared(ctx, admin, "prod"))
+	stale := testenv.Must(c.Center.PlanShared(ctx, admin, "prod"))
 	share(t, c, "n", "two", false)
 	_, err := c.Center.ReleaseShared(ctx, admin, "prod", model.SharedRelease{Digest: stale.Digest})
 	wantCode(t, err, model.Stale)
 
 	var outcomes []string
-	for _, app := range must(c.Center.ReleaseShared(ctx, admin, "prod", model.SharedRelease{})) {
+	for _, app := range testenv.Must(c.Center.ReleaseShared(ctx, admin, "prod", model.SharedRelease{})) {
 		if outcome := string(app.Code); app.Receipt == nil {
 			outcomes = append(outcomes, app.App.Name()+" "+outcome)
 		} else {
@@ -104,14 +105,14 @@ func TestOneActionReleasesEachOutdatedAppItsOwnWay(t *testing.T) {
 	}
 	wantEqual(t, "the outcomes", strings.Join(outcomes, ", "), "frozen frozen, numeric check_failed, plain published, staged rolling_out")
 	wantEqual(t, "the file", served(t, c, "prod/plain", "1"), "two")
-	wantEqual(t, "the draft", string(must(c.Center.File(ctx, admin, "prod/plain", "a.txt")).Content), "unreleased")
+	wantEqual(t, "the draft", string(testenv.Must(c.Center.File(ctx, admin, "prod/plain", "a.txt")).Content), "unreleased")
 
-	succeed(t, c.Center.Unfreeze(ctx, admin, "prod/frozen"))
-	succeed(t, c.Center.RequireApproval(ctx, admin, "prod", true))
-	wantEqual(t, "a viewer's outcome", must(c.Center.ReleaseShared(ctx, holderOf(model.Viewer, "prod/frozen"), "prod", model.SharedRelease{}))[0].Code, model.Forbidden)
-	receipts := must(c.Center.ReleaseShared(ctx, holderOf(model.Releaser, "prod/frozen"), "prod", model.SharedRelease{}))
+	testenv.Succeed(t, c.Center.Unfreeze(ctx, admin, "prod/frozen"))
+	testenv.Succeed(t, c.Center.RequireApproval(ctx, admin, "prod", true))
+	wantEqual(t, "a viewer's outcome", testenv.Must(c.Center.ReleaseShared(ctx, holderOf(model.Viewer, "prod/frozen"), "prod", model.SharedRelease{}))[0].Code, model.Forbidden)
+	receipts := testenv.Must(c.Center.ReleaseShared(ctx, holderOf(model.Releaser, "prod/frozen"), "prod", model.SharedRelease{}))
 	wantEqual(t, "the apps that one app's releaser is told of", len(receipts), 1)
-	must(c.Center.Approve(ctx, admin, "prod/frozen", receipts[0].Receipt.Approval, ""))
+	testenv.Must(c.Center.Approve(ctx, admin, "prod/frozen", receipts[0].Receipt.Approval, ""))
 	wantEqual(t, "the approved file", served(t, c, "prod/frozen", "1"), "two")
 }
 
@@ -119,7 +120,7 @@ func TestSharingNeedsRightsOnTheWholeEnvironment(t *testing.T) {
 	c := withShop(t)
 	edit := center.VariableEdit{Variable: model.Variable{Name: "n", Value: model.Value("1")}}
 	wantCode(t, c.Center.EditShared(t.Context(), holderOf(model.Administrator, shop), "prod", edit), model.Forbidden)
-	succeed(t, c.Center.EditShared(t.Context(), holderOf(model.Editor, "prod/*"), "prod", edit))
+	testenv.Succeed(t, c.Center.EditShared(t.Context(), holderOf(model.Editor, "prod/*"), "prod", edit))
 	_, err := c.Center.Shared(t.Context(), holderOf(model.Administrator, "staging/*"), "prod")
 	wantCode(t, err, model.Forbidden)
 }
@@ -131,7 +132,7 @@ func TestARollbackKeepsARotatedSharedSecret(t *testing.T) {
 	releasedApp(c, shop, "{{ .Vars.password }}")
 	releasedApp(c, shop, "no password")
 	share(t, c, "password", "new", true)
-	must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
+	testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: 1}))
 	wantEqual(t, "the file", served(t, c, shop, "1"), "new")
 }
 
@@ -139,14 +140,14 @@ func TestARollbackFollowsASecretThatMovedToOrFromTheEnvironment(t *testing.T) {
 	c := withShop(t)
 	c.AddKey(shop)
 	rolledBack := func(to int) string {
-		must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: to}))
+		testenv.Must(c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: to}))
 		return served(t, c, shop, "1")
 	}
 	c.SetSecret(shop, model.AppScope, "password", "first")
 	releasedApp(c, shop, "1 {{ .Vars.password }}")
 	share(t, c, "password", "second", true)
 	own := model.Variable{Scope: model.AppScope, Name: "password"}
-	succeed(t, c.Center.EditVariables(t.Context(), admin, shop, center.VariableEdit{Variable: own, Delete: true}))
+	testenv.Succeed(t, c.Center.EditVariables(t.Context(), admin, shop, center.VariableEdit{Variable: own, Delete: true}))
 	releasedApp(c, shop, "2 {{ .Vars.password }}")
 	wantEqual(t, "the file once the secret is shared", rolledBack(1), "1 second")
 
@@ -167,14 +168,14 @@ func TestPromotionCopiesFilesAndLeavesVariables(t *testing.T) {
 	c.Save(shop, "own.txt", "only here")
 	releasedApp(c, shop, "{{ .Vars.db }}")
 
-	wantEqual(t, "the comparison", fmt.Sprint(must(c.Center.CompareEnvironments(ctx, admin, "staging", "prod"))), "[{shop 1 1 true [a.txt own.txt] [app db app pool]}]")
-	planned := must(c.Center.PlanPromotion(ctx, admin, shop, asked))
+	wantEqual(t, "the comparison", fmt.Sprint(testenv.Must(c.Center.CompareEnvironments(ctx, admin, "staging", "prod"))), "[{shop 1 1 true [a.txt own.txt] [app db app pool]}]")
+	planned := testenv.Must(c.Center.PlanPromotion(ctx, admin, shop, asked))
 	wantEqual(t, "what prod lacks", fmt.Sprint(planned.UnsetVariables), "[pool]")
 	_, err := c.Center.Promote(ctx, holderOf(model.Editor, shop), shop, asked)
 	wantCode(t, err, model.Forbidden)
 
 	asked.Digest = planned.Digest
-	wantEqual(t, "what changed", fmt.Sprint(must(c.Center.Promote(ctx, admin, shop, asked))), "[a.txt]")
+	wantEqual(t, "what changed", fmt.Sprint(testenv.Must(c.Center.Promote(ctx, admin, shop, asked))), "[a.txt]")
 	_, err = c.Center.Promote(ctx, admin, shop, asked)
 	wantCode(t, err, model.Stale)
 	wantEqual(t, "the live file", served(t, c, shop, "1"), "prod-db")
@@ -183,6 +184,6 @@ func TestPromotionCopiesFilesAndLeavesVariables(t *testing.T) {
 	wantEqual(t, "the promoted file", served(t, c, shop, "1"), "prod-db 64")
 
 	wantEqual(t, "the draft's own file", draftFile(c, t, "own.txt"), "only here")
-	must(c.Center.Promote(ctx, admin, shop, model.PromotionRequest{From: "staging", Files: []string{"own.txt"}}))
-	wantEqual(t, "the draft's files", len(must(c.Center.Draft(ctx, admin, shop)).Files), 1)
+	testenv.Must(c.Center.Promote(ctx, admin, shop, model.PromotionRequest{From: "staging", Files: []string{"own.txt"}}))
+	wantEqual(t, "the draft's files", len(testenv.Must(c.Center.Draft(ctx, admin, shop)).Files), 1)
 }

@@ -7,14 +7,8 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/internal/keyring"
+	"github.com/cfgnode/configcenter/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func opens(keys *keyring.Keyring, label, sealed string) bool {
 	value, err := keys.Open(label, sealed)
@@ -23,10 +17,10 @@ func opens(keys *keyring.Keyring, label, sealed string) bool {
 
 func TestRotationKeepsOnlyTheIdentity(t *testing.T) {
 	path, value := filepath.Join(t.TempDir(), "key"), []byte("value")
-	first := must(keyring.Create(path))
+	first := testenv.Must(keyring.Create(path))
 	credential, name, sealed, vouched := first.Credential(), first.Name(value), first.Seal("a", value), first.Vouch("a", value)
-	added := must(keyring.Add(path))
-	both := must(keyring.Load(path))
+	added := testenv.Must(keyring.Add(path))
+	both := testenv.Must(keyring.Load(path))
 	if both.Name(value) != name || keyring.SealedWith(both.Seal("a", value)) == added {
 		t.Error("a key was used as soon as it was added")
 	}
@@ -37,20 +31,20 @@ func TestRotationKeepsOnlyTheIdentity(t *testing.T) {
 	if _, err := keyring.Prune(path, "unknown"); err == nil {
 		t.Error("pruned up to a key that the file lacks")
 	}
-	must(keyring.Prune(path, added))
-	pruned := must(keyring.Load(path))
+	testenv.Must(keyring.Prune(path, added))
+	pruned := testenv.Must(keyring.Load(path))
 	if !opens(pruned, "a", both.Seal("a", value)) || opens(pruned, "a", sealed) || pruned.Name(value) == name {
 		t.Error("the pruned file must hold the new key, and that alone")
 	}
-	if string(must(pruned.OpenVouched("a", vouched))) != "value" || pruned.Credential() != credential {
+	if string(testenv.Must(pruned.OpenVouched("a", vouched))) != "value" || pruned.Credential() != credential {
 		t.Error("the identity changed")
 	}
 }
 
 func TestKeyFileAsPeopleSaveIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "key")
-	sealed := must(keyring.Create(path)).Seal("a", []byte("value"))
-	clean := string(must(os.ReadFile(path)))
+	sealed := testenv.Must(keyring.Create(path)).Seal("a", []byte("value"))
+	clean := string(testenv.Must(os.ReadFile(path)))
 	save := func(text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -60,11 +54,11 @@ func TestKeyFileAsPeopleSaveIt(t *testing.T) {
 		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ToUpper(clean), strings.TrimSpace(clean), strings.ReplaceAll(clean, " ", "\t"),
 	} {
 		save(text)
-		if !opens(must(keyring.Load(path)), "a", sealed) {
+		if !opens(testenv.Must(keyring.Load(path)), "a", sealed) {
 			t.Errorf("%q is another key", text)
 		}
-		must(keyring.Prune(path, must(keyring.Add(path))))
-		if opens(must(keyring.Load(path)), "a", sealed) {
+		testenv.Must(keyring.Prune(path, testenv.Must(keyring.Add(path))))
+		if opens(testenv.Must(keyring.Load(path)), "a", sealed) {
 			t.Errorf("%q was not pruned", text)
 		}
 	}

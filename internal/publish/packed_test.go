@@ -22,7 +22,7 @@ func deliver(t *testing.T, c *testcenter.Center, delivery model.Delivery) error 
 }
 
 func packedFleet(t *testing.T, c *testcenter.Center, count int) (servers []*testcenter.Process) {
-	must(0, deliver(t, c, model.Packed))
+	testenv.Must(0, deliver(t, c, model.Packed))
 	for id := 1; id <= count; id++ {
 		servers = append(servers, c.Run(shop, strconv.Itoa(id), func(config *client.Config) {
 			config.Labels = map[string]string{"zone": strconv.Itoa(id % 2)}
@@ -64,7 +64,7 @@ func TestAnEditOfSharedTextIsOneWrite(t *testing.T) {
 		if versions[0] != versions[1] {
 			t.Fatal("an edit of shared text wrote a server's child")
 		}
-		must(0, deliver(t, c, model.Plain))
+		testenv.Must(0, deliver(t, c, model.Plain))
 		awaitNode(t, reader, paths.ServerFile("a.txt", "2"), servers[1].File("a.txt"))
 		if updates := len(servers[1].Offered()); updates != 2 {
 			t.Fatalf("%d updates for two releases and a change of delivery", updates)
@@ -99,7 +99,7 @@ func TestClientsEndWithExactlyTheCheckedBytesWhateverTheTemplate(t *testing.T) {
 			c.Save(shop, "b", randomTemplate(random, tag))
 			if tag%4 == 3 {
 				c.Release(shop, model.Stage{Count: 1})
-				testenv.EventuallyEqual(t, "the live release", tag+1, func() int { return must(c.Center.App(t.Context(), testcenter.Admin, shop)).Live })
+				testenv.EventuallyEqual(t, "the live release", tag+1, func() int { return testenv.Must(c.Center.App(t.Context(), testcenter.Admin, shop)).Live })
 			} else {
 				c.Release(shop)
 			}
@@ -151,7 +151,7 @@ func TestThePlanRecommendsPackedDeliveryForALargeFleet(t *testing.T) {
 	c.Save(shop, "a.txt", "{{ .ServerID }}{{ repeat 600000 `x` }}")
 	for _, id := range []string{"1", "2"} {
 		c.Declare(shop, id, model.Facts{})
-		warnings := must(c.Center.Plan(t.Context(), testcenter.Admin, shop, nil)).Warnings
+		warnings := testenv.Must(c.Center.Plan(t.Context(), testcenter.Admin, shop, nil)).Warnings
 		if advised := strings.Contains(fmt.Sprint(warnings), "packed"); advised != (id == "2") {
 			t.Fatalf("with %s servers the warnings are %v", id, warnings)
 		}

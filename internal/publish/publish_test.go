@@ -21,17 +21,8 @@ func TestMain(m *testing.M) { zktest.Main(m) }
 
 const shop model.AppID = "prod/shop"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func each(t *testing.T, test func(*testing.T, *zktest.Server, *testcenter.Center)) {
-	t.Parallel()
-	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
-		t.Parallel()
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := testcenter.Start(t, zk.Address())
 		c.CreateApp(shop)
 		test(t, zk, c)
@@ -39,9 +30,9 @@ func each(t *testing.T, test func(*testing.T, *zktest.Server, *testcenter.Center
 }
 
 func session(t *testing.T, zk *zktest.Server, credentials ...string) *zkconn.Session {
-	conn := must(zkconn.Open(zkconn.Config{Address: zk.Address(), Credentials: credentials}))
+	conn := testenv.Must(zkconn.Open(zkconn.Config{Address: zk.Address(), Credentials: credentials}))
 	t.Cleanup(conn.Close)
-	return must(conn.Session(t.Context()))
+	return testenv.Must(conn.Session(t.Context()))
 }
 
 func awaitNode(t *testing.T, s *zkconn.Session, path, want string) {
@@ -51,7 +42,7 @@ func awaitNode(t *testing.T, s *zkconn.Session, path, want string) {
 		if errors.Is(err, zkconn.ErrNoNode) {
 			return testcenter.Missing
 		}
-		return string(must(data, err))
+		return string(testenv.Must(data, err))
 	})
 }
 
@@ -113,7 +104,7 @@ func TestAServersFilesChangeTogetherWhenTheFleetNeedsManyTransactions(t *testing
 				content := fmt.Sprint(number, " ", action, strings.Repeat("x", release.size))
 				folder.Files = append(folder.Files, model.NewSource(name, []byte(content), model.FileOptions{}))
 			}
-			must(c.Center.Release(t.Context(), testcenter.Admin, shop, folder, model.ReleaseOptions{}))
+			testenv.Must(c.Center.Release(t.Context(), testcenter.Admin, shop, folder, model.ReleaseOptions{}))
 			c.AwaitCounts(shop, model.Counts{Current: len(servers)})
 		}
 		for _, server := range servers {
@@ -152,8 +143,8 @@ func TestStrangersCannotWriteAndHandEditsAreUndone(t *testing.T) {
 				t.Errorf("a stranger's edit of %s: %v", edit.Path, err)
 			}
 		}
-		insider := session(t, zk, must(keyring.Load(c.Config.Data.KeyFile(""))).Credential())
-		must(insider.Multi(t.Context(), edits...))
+		insider := session(t, zk, testenv.Must(keyring.Load(c.Config.Data.KeyFile(""))).Credential())
+		testenv.Must(insider.Multi(t.Context(), edits...))
 		awaitNode(t, stranger, paths.File("shared"), "same")
 		awaitNode(t, stranger, paths.ServerFile("own", "1"), "1")
 		awaitNode(t, stranger, paths.ServerFile("shared", "1"), testcenter.Missing)
@@ -184,7 +175,7 @@ func TestHandEditsAreUndoneInATreeThatTakesSeveralPatrols(t *testing.T) {
 func TestAMirrorIsSetInPlaceAndNeverDeleted(t *testing.T) {
 	each(t, func(t *testing.T, zk *zktest.Server, c *testcenter.Center) {
 		legacy, path := session(t, zk), zk.Root+"_cfg_node"
-		must(legacy.Create(t.Context(), path, []byte("by hand"), zkconn.Persistent, zkconn.OpenACL()))
+		testenv.Must(legacy.Create(t.Context(), path, []byte("by hand"), zkconn.Persistent, zkconn.OpenACL()))
 		_, before, _ := legacy.Get(t.Context(), path)
 		c.Save(shop, "a.txt", "one")
 		c.Save(shop, "other.txt", "")
@@ -222,7 +213,7 @@ func TestAWipedZooKeeperIsFilledAgain(t *testing.T) {
 
 		zk.Stop()
 		testenv.EventuallyEqual(t, "stale", true, func() bool { return c.Fleet(shop).Stale && !c.Center.Health().Writable })
-		if releases := must(c.Center.Releases(t.Context(), testcenter.Admin, shop, 0, 0)); len(releases) != 1 {
+		if releases := testenv.Must(c.Center.Releases(t.Context(), testcenter.Admin, shop, 0, 0)); len(releases) != 1 {
 			t.Fatalf("with ZooKeeper down the history has %d releases", len(releases))
 		}
 		zk.Wipe()

@@ -15,7 +15,7 @@ import (
 
 // Outcome is what one server would get. Outcomes are remembered, so callers must not change their slices.
 type Outcome struct {
-	// Files is in the order of Set.Files.
+	// Files is in order of name.
 	Files            []Result
 	Errors, Warnings []model.Problem
 

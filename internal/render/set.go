@@ -82,15 +82,6 @@ func (s *Set) differs(uses *eval.Uses) bool {
 	return uses.Facts || slices.ContainsFunc(names, s.world.Variables.Varies)
 }
 
-// Files lists the files by name.
-func (s *Set) Files() []model.File {
-	files := make([]model.File, len(s.files))
-	for i, f := range s.files {
-		files[i] = f.File
-	}
-	return files
-}
-
 func (s *Set) find(name string) *file {
 	if i, ok := slices.BinarySearchFunc(s.files, name, func(f *file, name string) int { return cmp.Compare(f.Name, name) }); ok {
 		return s.files[i]

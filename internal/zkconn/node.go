@@ -18,8 +18,6 @@ const (
 	PermRead   = zk.PermRead
 	PermWrite  = zk.PermWrite
 	PermCreate = zk.PermCreate
-	PermDelete = zk.PermDelete
-	PermAdmin  = zk.PermAdmin
 	PermAll    = zk.PermAll
 )
 

@@ -45,13 +45,6 @@ func (s *Session) ID() int64 {
 	return s.id
 }
 
-// Timeout is the session timeout that the server granted.
-func (s *Session) Timeout() time.Duration {
-	s.conn.mu.Lock()
-	defer s.conn.mu.Unlock()
-	return s.timeout
-}
-
 // Done is closed when the session has expired, was given up after a whole timeout without a
 // server, or its Conn was closed. The server may keep its ephemeral nodes one timeout longer.
 func (s *Session) Done() <-chan struct{} { return s.life.Done() }

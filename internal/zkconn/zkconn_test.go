@@ -79,14 +79,6 @@ func (c *client) await(what string, done <-chan struct{}) {
 	}
 }
 
-func each(t *testing.T, test func(*testing.T, *zktest.Server)) {
-	t.Parallel()
-	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
-		t.Parallel()
-		test(t, zk)
-	})
-}
-
 func TestParseAddress(t *testing.T) {
 	for address, want := range map[string]string{
 		"a:1": "[a:1] /configcenter", "a, b:2/x/y/": "[a:2181 b:2] /x/y", "[::1]:3/": "[[::1]:3] /configcenter",
@@ -127,7 +119,7 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 }
 
 func TestSizeLimitsAreExact(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := connect(t, zk, zkconn.Config{})
 		lease := c.Lease()
 		ops := []zkconn.Op{
@@ -161,7 +153,7 @@ func TestSizeLimitsAreExact(t *testing.T) {
 }
 
 func TestErrorsNameTheirCause(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := connect(t, zk, zkconn.Config{})
 		c.want(c.create(zk.Root, zkconn.Persistent), zkconn.ErrNodeExists)
 		c.want(c.create(zk.Root+"/a/b", zkconn.Persistent), zkconn.ErrNoNode)
@@ -180,7 +172,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 }
 
 func TestLostReplies(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := connect(t, zk, zkconn.Config{})
 		c.proxy.DropReplyTo(zktest.OpCreate)
 		c.want(c.create(zk.Root+"/n-", zkconn.EphemeralSequential), zkconn.ErrUnknownOutcome)
@@ -192,7 +184,7 @@ func TestLostReplies(t *testing.T) {
 }
 
 func TestCallsNeverRunInALaterSession(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		const credential = "user:pass:word"
 		c := connect(t, zk, zkconn.Config{Credentials: []string{credential}})
 		private := zk.Root + "/private"
@@ -216,7 +208,7 @@ func TestCallsNeverRunInALaterSession(t *testing.T) {
 }
 
 func TestWatcherSaysWhatToReadAgain(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c, other := connect(t, zk, zkconn.Config{}), connect(t, zk, zkconn.Config{})
 		w, node := c.conn.NewWatcher(), zk.Root+"/node"
 		defer w.Close()
@@ -256,7 +248,7 @@ func TestWatcherSaysWhatToReadAgain(t *testing.T) {
 }
 
 func TestLeaseLapsesBeforeTheServerExpiresTheSession(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c, other := connect(t, zk, zkconn.Config{SessionTimeout: 6 * time.Second}), connect(t, zk, zkconn.Config{})
 		lease := c.Lease()
 		c.want(c.create(zk.Root+"/mine", zkconn.Ephemeral), nil)
@@ -270,7 +262,7 @@ func TestLeaseLapsesBeforeTheServerExpiresTheSession(t *testing.T) {
 }
 
 func TestBadHostsAreSkipped(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		silent, refusing, web := zktest.NewProxy(t, zk.Addr), zktest.NewProxy(t, zk.Addr), httptest.NewServer(nil)
 		defer web.Close()
 		silent.Blackhole()
@@ -291,7 +283,7 @@ func TestWipedServerGetsANewSession(t *testing.T) {
 }
 
 func TestTLS(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		web := httptest.NewTLSServer(nil) // for its certificate
 		defer web.Close()
 		listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: web.TLS.Certificates})

@@ -18,18 +18,15 @@ import (
 
 // Opcodes for Proxy.DropReplyTo.
 const (
-	OpCreate          int32 = 1
-	OpDelete          int32 = 2
-	OpExists          int32 = 3
-	OpGetData         int32 = 4
-	OpSetData         int32 = 5
-	OpSetACL          int32 = 7
-	OpSync            int32 = 9
-	OpGetChildren2    int32 = 12
-	OpMulti           int32 = 14
-	OpCreateContainer int32 = 19
-	OpSetWatches      int32 = 101
-	opClose           int32 = -11
+	OpCreate       int32 = 1
+	OpDelete       int32 = 2
+	OpExists       int32 = 3
+	OpGetData      int32 = 4
+	OpSetData      int32 = 5
+	OpSync         int32 = 9
+	OpGetChildren2 int32 = 12
+	OpMulti        int32 = 14
+	opClose        int32 = -11
 )
 
 // exchangePatience bounds the proxy's own dealings with a server, which may be frozen.

@@ -84,6 +84,15 @@ func Each(t *testing.T, test func(t *testing.T, zk *Server)) {
 	}
 }
 
+// EachParallel is Each for a test that runs beside the others, as do its subtests.
+func EachParallel(t *testing.T, test func(t *testing.T, zk *Server)) {
+	t.Parallel()
+	Each(t, func(t *testing.T, zk *Server) {
+		t.Parallel()
+		test(t, zk)
+	})
+}
+
 // Real returns the shared real server, with a fresh root.
 func Real(t testing.TB) *Server {
 	t.Helper()
