@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"sync"
 	"time"
@@ -113,6 +114,7 @@ func (c *clients) obey(o order) (at time.Time, err error) {
 }
 
 func (c *clients) expect(version int, profile string) error {
+	runtime.GC() // so that no round pays for the garbage of the one before
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.version, c.wanted = version, versionLine(version)

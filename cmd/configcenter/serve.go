@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,9 @@ import (
 )
 
 func init() { commands = append(commands, serveCommand) }
+
+// gcPercent is below Go's 100: a center idles most of the time, and its memory is what a machine must be sized for.
+const gcPercent = 60
 
 func serveCommand() *cobra.Command {
 	var config server.Config
@@ -94,6 +98,9 @@ func loadTLS(config *server.Config, zookeeper zookeeperFlags, console, embedded 
 }
 
 func serve(ctx context.Context, config server.Config, withDemo bool, out io.Writer) (err error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	running, err := server.Start(ctx, config)
 	if err != nil {
 		return err
