@@ -25,7 +25,8 @@ build: editor
 # gotestsum lists each suite that was skipped for a missing program, which `go test` hides.
 test: editor
 	$(STATIC) $(GO) test -C tools ./...
-	$(GO) tool gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./...
+	$(STATIC) $(GO) build -o bin/tools/ gotest.tools/gotestsum
+	bin/tools/gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./...
 
 # The long fault campaign. SEED=0 takes a seed from the clock.
 faults:

@@ -12,7 +12,7 @@ export CONFIGCENTER_TOKEN checkout
 finish() {
 	local status=$? name
 	for name in "${!running[@]}"; do stop "$name" || true; done
-	if [ "$status" != 0 ]; then tail -v -n 30 "$scratch"/*.log >&2 || true; fi
+	if [ "$status" != 0 ]; then find "$scratch" -maxdepth 1 -name "*.log" -exec tail -v -n 30 {} + >&2; fi
 	chmod -R u+w "$scratch" # Go's module cache is read-only
 	rm -rf "$scratch"
 	exit "$status"
