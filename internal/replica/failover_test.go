@@ -17,7 +17,7 @@ import (
 )
 
 func TestTheNextPublisherGoesOnWithRolloutsExpiriesAndWebhooks(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		ctx, admin := t.Context(), testcenter.Admin
 		var receiving atomic.Bool
 		var received sync.Map
@@ -33,7 +33,7 @@ func TestTheNextPublisherGoesOnWithRolloutsExpiriesAndWebhooks(t *testing.T) {
 
 		proxy := zktest.NewProxy(t, zk.Addr)
 		dying := testcenter.Start(t, proxy.Addr+zk.Root)
-		must(dying.Center.PutWebhook(ctx, admin, "chat", model.WebhookSpec{URL: receiver.URL, Pattern: model.Everything}))
+		testenv.Must(dying.Center.PutWebhook(ctx, admin, "chat", model.WebhookSpec{URL: receiver.URL, Pattern: model.Everything}))
 		dying.CreateApp(shop)
 		dying.Set(shop, model.AppScope, "mode", "usual")
 		dying.Save(shop, "a.txt", "first {{ .Vars.mode }}")
@@ -42,7 +42,7 @@ func TestTheNextPublisherGoesOnWithRolloutsExpiriesAndWebhooks(t *testing.T) {
 		next.Save(shop, "a.txt", "second {{ .Vars.mode }}")
 		release := next.Release(shop, model.Stage{Count: 1}) // it waits, as no server runs yet
 
-		must(next.Center.Override(ctx, admin, shop, model.VariableRef{Scope: model.AppScope, Name: "mode"},
+		testenv.Must(next.Center.Override(ctx, admin, shop, model.VariableRef{Scope: model.AppScope, Name: "mode"},
 			model.OverrideRequest{Value: model.ValueFromText("urgent"), Reason: "incident", For: model.Duration(2 * time.Second)}))
 		proxy.Cut()
 		proxy.ExpireSessions()
@@ -51,7 +51,7 @@ func TestTheNextPublisherGoesOnWithRolloutsExpiriesAndWebhooks(t *testing.T) {
 
 		next.Run(shop, "1").Await("a.txt", "second usual")
 		testenv.EventuallyEqual(t, "the rollout", model.RolloutCompleted, func() model.RolloutState {
-			return must(next.Center.Rollout(ctx, admin, shop, release)).State
+			return testenv.Must(next.Center.Rollout(ctx, admin, shop, release)).State
 		})
 		testenv.EventuallyEqual(t, "audited expiries", 1, func() int { return len(events(t, next, "override.expire")) })
 		for _, news := range []string{"release.create 1", "release.create 2", "rollout.complete 2"} {

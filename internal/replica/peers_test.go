@@ -25,7 +25,7 @@ import (
 )
 
 func TestACenterThatWasAwayLongerThanTheJournalReachesCopiesAPeer(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := testcenter.Start(t, zk.Address())
 		c.CreateApp(shop)
 		away := testcenter.Start(t, zk.Address(), peerOf(c))
@@ -33,7 +33,7 @@ func TestACenterThatWasAwayLongerThanTheJournalReachesCopiesAPeer(t *testing.T) 
 		c.Save(shop, "a.txt", "while it was away")
 		c.Release(shop)
 		journal := journalOf(t, zk, c)
-		must(0, journal.Trim(t.Context(), must(journal.Head(t.Context(), nil)).Position))
+		testenv.Succeed(t, journal.Trim(t.Context(), testenv.Must(journal.Head(t.Context(), nil)).Position))
 		away.Restart()
 		if diff := cmp.Diff(events(t, c, "release"), events(t, away, "release")); diff != "" {
 			t.Fatal(diff)
@@ -47,9 +47,9 @@ func TestACopyWithoutTheKeyIsRefusedAndAuditedByItsOwnAddress(t *testing.T) {
 	c := testcenter.Start(t, "", func(config *server.Config) {
 		config.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	})
-	request := must(http.NewRequest(http.MethodGet, c.URL+replica.SnapshotPath, nil))
+	request := testenv.Must(http.NewRequest(http.MethodGet, c.URL+replica.SnapshotPath, nil))
 	request.Header.Set("X-Forwarded-For", "192.0.2.7")
-	response := must(http.DefaultClient.Do(request))
+	response := testenv.Must(http.DefaultClient.Do(request))
 	if response.Body.Close(); response.StatusCode != http.StatusUnauthorized {
 		t.Fatalf("the answer is %s", response.Status)
 	}
@@ -60,13 +60,13 @@ func TestACopyWithoutTheKeyIsRefusedAndAuditedByItsOwnAddress(t *testing.T) {
 }
 
 func TestACenterStopsAtWhatANewerVersionWrote(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := testcenter.Start(t, zk.Address())
 		c.CreateApp(shop)
 		journal := journalOf(t, zk, c)
-		must(0, journal.Append(t.Context(), must(journal.Head(t.Context(), nil)), []byte(`{"version": 2, "rows": "of another shape"}`)))
+		testenv.Succeed(t, journal.Append(t.Context(), testenv.Must(journal.Head(t.Context(), nil)), []byte(`{"version": 2, "rows": "of another shape"}`)))
 		awaitHalt(t, c, "entry 2 comes from a newer configcenter")
-		must(journal.Session.Set(t.Context(), zk.Root+"/centers/journal", []byte(`{"version": 2, "position": "of another shape"}`), zkconn.AnyVersion))
+		testenv.Must(journal.Session.Set(t.Context(), zk.Root+"/centers/journal", []byte(`{"version": 2, "position": "of another shape"}`), zkconn.AnyVersion))
 		awaitHalt(t, c, "the journal comes from a newer configcenter")
 		if _, err := c.Center.App(t.Context(), testcenter.Admin, shop); err != nil {
 			t.Fatalf("it must still show what it has: %v", err)
@@ -75,7 +75,7 @@ func TestACenterStopsAtWhatANewerVersionWrote(t *testing.T) {
 }
 
 func TestACallerReadsItsOwnWritesOnAnotherCenter(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		centers := []*testcenter.Center{testcenter.Start(t, zk.Address())}
 		centers[0].CreateApp(shop)
 		centers = append(centers, testcenter.Start(t, zk.Address(), peerOf(centers[0])))
@@ -83,7 +83,7 @@ func TestACallerReadsItsOwnWritesOnAnotherCenter(t *testing.T) {
 		for i := range 10 {
 			written := fmt.Sprint(i)
 			centers[i%2].Save(shop, "a.txt", written)
-			if read := must(centers[1-i%2].Center.File(t.Context(), testcenter.Admin, shop, "a.txt")); string(read.Content) != written {
+			if read := testenv.Must(centers[1-i%2].Center.File(t.Context(), testcenter.Admin, shop, "a.txt")); string(read.Content) != written {
 				t.Fatalf("read %q after writing %q", read.Content, written)
 			}
 		}
@@ -91,14 +91,14 @@ func TestACallerReadsItsOwnWritesOnAnotherCenter(t *testing.T) {
 }
 
 func TestALoneCenterDoesNotSyncAfterItsOwnAppends(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		proxy := zktest.NewProxy(t, zk.Addr)
 		c := testcenter.Start(t, proxy.Addr+zk.Root)
 		// It does sync at each pause, so one quiet append is the proof. A dropped reply only costs a new connection.
 		testenv.Eventually(t, func() error {
 			synced := proxy.DropReplyTo(zktest.OpSync)
 			for i := range 3 {
-				must(c.Center.PutWebhook(t.Context(), testcenter.Admin, "idle", model.WebhookSpec{URL: fmt.Sprint(c.URL, "/", i), Pattern: "none/*"}))
+				testenv.Must(c.Center.PutWebhook(t.Context(), testcenter.Admin, "idle", model.WebhookSpec{URL: fmt.Sprint(c.URL, "/", i), Pattern: "none/*"}))
 			}
 			if synced() {
 				return fmt.Errorf("it synced")
@@ -112,18 +112,18 @@ func TestACenterThatLacksTheKeyInUseSaysSoOnce(t *testing.T) {
 	t.Parallel()
 	zk, dir := zktest.Embedded(t), t.TempDir()
 	first := testcenter.Start(t, zk.Address())
-	keyFile, oldFile, log := first.Config.Data.KeyFile(""), filepath.Join(dir, "old.key"), must(os.Create(filepath.Join(dir, "log")))
+	keyFile, oldFile, log := first.Config.Data.KeyFile(""), filepath.Join(dir, "old.key"), testenv.Must(os.Create(filepath.Join(dir, "log")))
 	defer log.Close()
-	must(0, os.WriteFile(oldFile, must(os.ReadFile(keyFile)), 0o600))
-	must(keyring.Add(keyFile))
-	must(first.Center.RotateClusterKey(t.Context(), testcenter.Admin))
+	testenv.Succeed(t, os.WriteFile(oldFile, testenv.Must(os.ReadFile(keyFile)), 0o600))
+	testenv.Must(keyring.Add(keyFile))
+	testenv.Must(first.Center.RotateClusterKey(t.Context(), testcenter.Admin))
 	first.Stop()
 	c := testcenter.Launch(t, zk.Address(), func(config *server.Config) {
 		config.KeyFile, config.Logger = oldFile, slog.New(slog.NewTextHandler(log, nil))
 	})
 	awaitHalt(t, c, "copy the key file")
 	time.Sleep(2500 * time.Millisecond) // silence is the thing tested: the publisher tries each second
-	if text := must(os.ReadFile(log.Name())); bytes.Count(text, []byte("copy the key file")) != 1 {
+	if text := testenv.Must(os.ReadFile(log.Name())); bytes.Count(text, []byte("copy the key file")) != 1 {
 		t.Fatalf("the log is:\n%s", strings.TrimSpace(string(text)))
 	}
 }

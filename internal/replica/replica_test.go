@@ -19,19 +19,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	must(0, flag.Set("test.parallel", "12")) // these tests mostly wait for announcements
+	_ = flag.Set("test.parallel", "12") // which cannot fail; these tests mostly wait for announcements
 	zktest.Main(m)
 }
 
 const shop model.AppID = "prod/shop"
-
-func each(t *testing.T, test func(*testing.T, *zktest.Server)) {
-	t.Parallel()
-	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {
-		t.Parallel()
-		test(t, zk)
-	})
-}
 
 func peerOf(first *testcenter.Center) func(*server.Config) {
 	return func(config *server.Config) { config.KeyFile = first.Config.Data.KeyFile("") }
@@ -60,7 +52,7 @@ func awaitHalt(t *testing.T, c *testcenter.Center, mention string) {
 }
 
 func TestAChangeWhoseReplyIsLostIsRecordedOnce(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		publisher := testcenter.Start(t, zk.Address())
 		publisher.CreateApp(shop)
 		publisher.Save(shop, "a.txt", "start")
@@ -81,7 +73,7 @@ func TestAChangeWhoseReplyIsLostIsRecordedOnce(t *testing.T) {
 }
 
 func TestTwoCentersShareOneHistoryAndOnePublisher(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		first := testcenter.Start(t, zk.Address())
 		first.CreateApp(shop)
 		large := strings.Repeat("x", model.MaxFileSize) // its entry needs several nodes
@@ -117,7 +109,7 @@ func TestTwoCentersShareOneHistoryAndOnePublisher(t *testing.T) {
 }
 
 func TestACenterThatDoesNotBelongWritesNothing(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		owner := testcenter.Start(t, zk.Address())
 		owner.CreateApp(shop)
 		awaitHalt(t, testcenter.Launch(t, zk.Address()), "--key-file")
@@ -135,7 +127,7 @@ func TestACenterThatDoesNotBelongWritesNothing(t *testing.T) {
 }
 
 func TestAnOlderCopyOfTheDatabaseCatchesUp(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c := testcenter.Start(t, zk.Address())
 		c.CreateApp(shop)
 		c.Stop()

@@ -22,30 +22,23 @@ import (
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func idOf(c *testcenter.Center) string {
-	return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(string(c.Config.Data), "center-id")))))
+	return strings.TrimSpace(string(testenv.Must(os.ReadFile(filepath.Join(string(c.Config.Data), "center-id")))))
 }
 
 // journalOf reaches the journal as a center does.
 func journalOf(t *testing.T, zk *zktest.Server, c *testcenter.Center) zksync.Journal {
-	credential := must(keyring.Load(c.Config.Data.KeyFile(c.Config.KeyFile))).Credential()
-	conn := must(zkconn.Open(zkconn.Config{Address: zk.Address(), Credentials: []string{credential}, SessionTimeout: testenv.Patience}))
+	credential := testenv.Must(keyring.Load(c.Config.Data.KeyFile(c.Config.KeyFile))).Credential()
+	conn := testenv.Must(zkconn.Open(zkconn.Config{Address: zk.Address(), Credentials: []string{credential}, SessionTimeout: testenv.Patience}))
 	t.Cleanup(conn.Close)
-	return zksync.Journal{Layout: zksync.Layout{Root: zk.Root, Center: zkconn.Identity(credential)}, Session: must(conn.Session(t.Context()))}
+	return zksync.Journal{Layout: zksync.Layout{Root: zk.Root, Center: zkconn.Identity(credential)}, Session: testenv.Must(conn.Session(t.Context()))}
 }
 
 // awaitAnnounced waits until the journal shows the centers as sound, and as knowing of each other.
 func awaitAnnounced(t *testing.T, journal zksync.Journal, centers ...*testcenter.Center) {
 	t.Helper()
 	testenv.EventuallyEqual(t, "the number of sound centers", len(centers), func() int {
-		return len(slices.DeleteFunc(must(journal.Members(t.Context(), nil)), func(m zksync.Member) bool { return m.Trouble != "" }))
+		return len(slices.DeleteFunc(testenv.Must(journal.Members(t.Context(), nil)), func(m zksync.Member) bool { return m.Trouble != "" }))
 	})
 	for _, c := range centers {
 		testenv.EventuallyEqual(t, "whether it has met a peer", true, func() bool { return replica.HasMetPeers(t, c.Config.Data.Database()) })
@@ -71,19 +64,19 @@ func rewound(t *testing.T, zk *zktest.Server) (behind, ahead *testcenter.Center)
 	journal := journalOf(t, zk, ahead)
 	awaitAnnounced(t, journal, ahead, behind)
 	behind.Stop()
-	copied := must(journal.Head(ctx, nil))
+	copied := testenv.Must(journal.Head(ctx, nil))
 	ahead.Save(shop, "a.txt", "acknowledged")
 	ahead.Release(shop)
 	ahead.Stop()
-	must(0, journal.Restart(ctx, must(journal.Head(ctx, nil)), copied))
-	must(0, journal.Forget(ctx, idOf(ahead)))
+	testenv.Succeed(t, journal.Restart(ctx, testenv.Must(journal.Head(ctx, nil)), copied))
+	testenv.Succeed(t, journal.Forget(ctx, idOf(ahead)))
 	return behind, ahead
 }
 
 // restored is rewound to a copy that is too old to have a recent announcement.
 func restored(t *testing.T, zk *zktest.Server) (behind, ahead *testcenter.Center) {
 	behind, ahead = rewound(t, zk)
-	must(0, journalOf(t, zk, behind).Forget(t.Context(), idOf(behind)))
+	testenv.Succeed(t, journalOf(t, zk, behind).Forget(t.Context(), idOf(behind)))
 	return behind, ahead
 }
 
@@ -98,7 +91,7 @@ func recoverWith(t *testing.T, c *testcenter.Center, options model.RecoveryOptio
 }
 
 func TestACenterThatMatchesARestoredJournalWaitsForOneThatIsAhead(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		behind, ahead := restored(t, zk)
 		behind.Resume()
 		awaitHalt(t, behind, "for center "+idOf(ahead))
@@ -116,7 +109,7 @@ func TestACenterThatMatchesARestoredJournalWaitsForOneThatIsAhead(t *testing.T) 
 }
 
 func TestAnOrdinaryRestartDoesNotWaitForAPeerThatIsDown(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		c, _ := rewound(t, zk)
 		c.Resume()
 		c.CreateApp("prod/later")
@@ -145,7 +138,7 @@ func TestAForkIsSetAsideOnlyByChoiceAndKept(t *testing.T) {
 	t.Parallel()
 	for name, keepReturned := range map[string]bool{"keeping the journal": false, "keeping the center that returned": true} {
 		t.Run(name, func(t *testing.T) {
-			each(t, func(t *testing.T, zk *zktest.Server) {
+			zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 				kept, lost := forked(t, zk)
 				keptText, lostText := "on the copy", "acknowledged"
 				if keepReturned {
@@ -183,25 +176,25 @@ func wantServed(t *testing.T, c *testcenter.Center, want string) {
 // wantKept opens what a center has set aside, as docs/operations.md says to.
 func wantKept(t *testing.T, c *testcenter.Center, want string) {
 	t.Helper()
-	saved := must(filepath.Glob(filepath.Join(string(c.Config.Data), "set-aside-*.backup")))
+	saved := testenv.Must(filepath.Glob(filepath.Join(string(c.Config.Data), "set-aside-*.backup")))
 	if len(saved) != 1 || !slices.ContainsFunc(events(t, c, "cluster.set_aside"), func(e model.Event) bool {
 		return strings.Contains(e.Message, filepath.Base(saved[0]))
 	}) {
 		t.Fatalf("the backups are %v, and the audit log must name one", saved)
 	}
-	backup, data, keyFile := must(os.Open(saved[0])), server.DataDir(t.TempDir()), c.Config.Data.KeyFile(c.Config.KeyFile)
+	backup, data, keyFile := testenv.Must(os.Open(saved[0])), server.DataDir(t.TempDir()), c.Config.Data.KeyFile(c.Config.KeyFile)
 	defer backup.Close()
-	must(0, data.Restore(t.Context(), backup, keyFile))
+	testenv.Succeed(t, data.Restore(t.Context(), backup, keyFile))
 	opened := testcenter.Launch(t, "", func(config *server.Config) { config.Data, config.KeyFile = data, keyFile })
 	awaitHalt(t, opened, "recover")
 	wantServed(t, opened, want)
 }
 
 func TestACenterThatARecoveryLeftOutKeepsWhatOnlyItHad(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		behind, ahead := restored(t, zk)
 		journal := journalOf(t, zk, behind)
-		must(journal.Halt(t.Context(), must(journal.Head(t.Context(), nil))))
+		testenv.Must(journal.Halt(t.Context(), testenv.Must(journal.Head(t.Context(), nil))))
 		behind.Resume()
 		if recovery := recoverWith(t, behind, model.RecoveryOptions{Force: true}); !slices.Equal(recovery.Absent, []string{idOf(ahead)}) {
 			t.Fatalf("the recovery is %+v", recovery)
@@ -214,7 +207,7 @@ func TestACenterThatARecoveryLeftOutKeepsWhatOnlyItHad(t *testing.T) {
 }
 
 func TestRecoveryOverrulesANewCenterThatReachedAWipedEnsembleFirst(t *testing.T) {
-	each(t, func(t *testing.T, zk *zktest.Server) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		old := testcenter.Start(t, zk.Address()+"_before")
 		old.CreateApp(shop)
 		old.Stop()
