@@ -29,7 +29,7 @@ func TestCLIAloneBringsAnAppWithSecretsUnderManagement(t *testing.T) {
 
 	process := s.Run(cliApp, "1", testcenter.WithKey(key))
 	process.Await("a.txt", "r1 hunter2\r\n")
-	process.Client.SetStatus("dsn", "hunter2")
+	process.SetStatus("dsn", "hunter2")
 	s.awaitPrinted("servers show prod/shop 1 --reveal", "dsn=hunter2")
 	s.run("servers show prod/shop 1", 0, "withheld").never("hunter2")
 
