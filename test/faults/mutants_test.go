@@ -94,9 +94,8 @@ func TestMutants(t *testing.T) {
 			if !*runMutants {
 				return
 			}
-			// The embedded server gets a third of the count.
-			cmd := exec.CommandContext(t.Context(), "go", "test", ".", "-count=1", "-run=TestCampaign/"+string(m.kind),
-				"-only="+m.faults, "-faults=24", "-patience=30s", fmt.Sprint("-seed=", *seed), "-keep="+t.TempDir())
+			cmd := exec.CommandContext(t.Context(), "go", "test", ".", "-count=1", "-vet=off", "-run=TestCampaign/"+string(m.kind),
+				"-only="+m.faults, "-faults=9", "-patience=30s", fmt.Sprint("-seed=", *seed), "-keep="+t.TempDir())
 			// Through the environment it also reaches the campaign's own build of the product.
 			cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -overlay="+overlay))
 			output, _ := cmd.CombinedOutput() // it should fail
