@@ -100,7 +100,7 @@ func TestTenThousandShortLivedServersLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
 	const waves, lanes = 10, 2
 	pods := 10_000
-	if underRace() {
+	if testenv.UnderRace() {
 		pods = 1000
 	}
 	zktest.Each(t, func(t *testing.T, zk *zktest.Server) {

@@ -2,15 +2,11 @@
 package test
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"sync"
 	"testing"
 
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/zktest"
 )
 
@@ -36,23 +32,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// underRace reports whether the tests were built with the race detector.
-func underRace() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
-var buildBinary = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(scratch, "configcenter")
-	args := []string{"build", "-o", path}
-	if underRace() {
-		args = append(args, "-race")
-	}
-	if output, err := exec.Command("go", append(args, "../cmd/configcenter")...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return path, nil
-})
+var buildBinary = sync.OnceValues(func() (string, error) { return testenv.BuildCommand(scratch) })
 
 // binary returns the path of the configcenter command, built once for all tests.
 func binary(t testing.TB) string {

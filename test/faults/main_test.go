@@ -5,13 +5,8 @@ package faults
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -47,17 +42,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var buildProduct = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(scratch, "configcenter")
-	args := []string{"build", "-o", path}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if output, err := exec.Command("go", append(args, "../../cmd/configcenter")...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return path, nil
-})
+var buildProduct = sync.OnceValues(func() (string, error) { return testenv.BuildCommand(scratch) })
 
 // product returns the path of the configcenter command.
 func product(t testing.TB) string {
