@@ -49,8 +49,10 @@ func TestACopyWithoutTheKeyIsRefusedAndAuditedByItsOwnAddress(t *testing.T) {
 	})
 	request := testenv.Must(http.NewRequest(http.MethodGet, c.URL+replica.SnapshotPath, nil))
 	request.Header.Set("X-Forwarded-For", "192.0.2.7")
-	response := testenv.Must(http.DefaultClient.Do(request))
-	if response.Body.Close(); response.StatusCode != http.StatusUnauthorized {
+	response, err := http.DefaultClient.Do(request)
+	testenv.Succeed(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusUnauthorized {
 		t.Fatalf("the answer is %s", response.Status)
 	}
 	testenv.EventuallyEqual(t, "audited refusals", 1, func() int { return len(events(t, c, "cluster.copy")) })
