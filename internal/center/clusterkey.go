@@ -11,7 +11,7 @@ import (
 // followClusterKey makes this center seal with the secret key that the journal names.
 func (c *Center) followClusterKey(ctx context.Context) error {
 	return c.store.View(ctx, func(tx *store.Tx) error {
-		if id := tx.SecretKey(); id != "" && c.keys.Use(id) {
+		if id := tx.SecretKey(); tx.Err() == nil && c.keys.Use(id) {
 			if _, err := c.keys.Current(); err != nil {
 				c.log.Error("this center cannot write", "reason", err)
 			}

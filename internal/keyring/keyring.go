@@ -72,10 +72,14 @@ func (k *Keyring) find(id string) (key, error) {
 	return k.held.secrets[len(k.held.secrets)-1], lacks(k.path, id)
 }
 
-// Use makes a secret key the current one, whether or not the file has it yet. It reports whether that is a change.
+// Use makes a secret key the current one, whether or not the file has it yet, or with "" the oldest.
+// It reports whether that is a change.
 func (k *Keyring) Use(id string) (changed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if id == "" {
+		id = k.held.secrets[0].id()
+	}
 	if changed, k.current = id != k.current, id; changed {
 		_ = k.reread() // the key may have been added a moment ago
 	}

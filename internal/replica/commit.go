@@ -56,7 +56,7 @@ func (r *Replica) attempt(ctx context.Context, decide func(*store.Tx) error) err
 
 // append puts the entry after head. After a lost reply it looks for the entry, and sends the same one again.
 func (r *Replica) append(ctx context.Context, journal zksync.Journal, head zksync.Head, entry []byte) error {
-	position := head.Position + 1
+	position, previous := head.Position+1, head.Hash
 	for {
 		r.appended.Store(true)
 		err := journal.Append(ctx, head, entry)
@@ -71,7 +71,7 @@ func (r *Replica) append(ctx context.Context, journal zksync.Journal, head zksyn
 			return model.Errorf(model.Unavailable, "the connection to ZooKeeper broke, and this change may or may not have "+
 				"been recorded. Look at the history before you send it again").Because(err)
 		}
-		if head.Position >= position {
+		if head.Hash != previous { // it has moved on, or a recovery has put it anywhere in another history
 			if hash, err := r.hashAt(ctx, position); err != nil || hash == model.Hash(entry) {
 				return err
 			}

@@ -40,6 +40,15 @@ type guard struct {
 	recovered    int64
 	// firstHead is the first that this process read.
 	firstHead *zksync.Head
+	// lastFork spares the peers another copy while nothing has changed.
+	lastFork fork
+}
+
+// fork is a place at which a copy of a peer's database showed that this center has left the journal's history.
+type fork struct {
+	cursor    store.Cursor
+	storeID   string
+	recovered int64
 }
 
 // ErrHalted is why a center that agrees with a halted journal cannot write.
@@ -116,7 +125,9 @@ func (r *Replica) rejoin(ctx context.Context, journal zksync.Journal, head zksyn
 	}
 	switch {
 	case overruled:
-		r.judge(head, astray)
+		if !errors.Is(r.Err(), errAstray) { // a trouble that changed with each attempt would wake the next at once
+			r.judge(head, astray)
+		}
 		return cmp.Or(r.setAside(ctx, journal, head), errLookAgain)
 	case errors.Is(astray, errAhead):
 		if _, err := journal.Halt(ctx, head); err != nil && !lostRace(err) {

@@ -98,7 +98,7 @@ func (r *Replica) compare(ctx context.Context, kept *store.Store, running []zksy
 	if err := kept.View(ctx, func(tx *store.Tx) error {
 		storeID = tx.HashAt(0)
 		for _, m := range running {
-			if m.Position > 0 && !tx.Contains(storeID, store.Cursor{Position: m.Position, Hash: m.Hash}) {
+			if m.Position > 0 && tx.HashAt(m.Position) != m.Hash { // also if that hash is no longer kept
 				parted = append(parted, m)
 			}
 		}

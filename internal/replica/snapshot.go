@@ -68,9 +68,16 @@ func (r *Replica) WriteSnapshot(ctx context.Context, w io.Writer, add func(dir s
 
 // copyFromPeer replaces this center's state with that of a peer which is further than cursor.
 func (r *Replica) copyFromPeer(ctx context.Context, journal zksync.Journal, cursor store.Cursor, head zksync.Head) error {
+	here := fork{cursor, head.Store, head.Recovered}
+	if r.lastFork == here {
+		return diverged(cursor.Position)
+	}
 	err := r.withSoundPeer(ctx, journal, head, cursor.Position+1, func(peer *store.Store) error {
-		if surplus, err := r.Store.Beyond(ctx, peer); err != nil || surplus != nil {
-			return cmp.Or(err, diverged(cursor.Position))
+		if surplus, err := r.Store.Beyond(ctx, peer); err != nil {
+			return err
+		} else if surplus != nil {
+			r.lastFork = here
+			return diverged(cursor.Position)
 		}
 		return r.Store.Adopt(ctx, peer, nil)
 	})

@@ -15,7 +15,7 @@ import (
 const entryVersion = 1
 
 // keptHashes is how many entries' hashes are kept, so that churn does not grow the database.
-// Histories that part further back than that are told apart by the store's id alone.
+// Histories that part further back than that are told apart by the store's id, and by Beyond.
 const keptHashes = 100_000
 
 // Entry is one change in the journal. It holds decided facts only, so applying it

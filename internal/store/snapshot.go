@@ -74,10 +74,11 @@ func (s *Store) Dir() string { return filepath.Dir(s.path) }
 // Beyond compares two histories. It returns what this one has and other lacks, or nil if other contains it.
 func (s *Store) Beyond(ctx context.Context, other *Store) (surplus *model.Surplus, err error) {
 	err = s.View(ctx, func(ours *Tx) error {
-		return other.View(ctx, func(theirs *Tx) (err error) {
-			if !theirs.Contains(ours.HashAt(0), ours.Cursor()) {
-				surplus = &model.Surplus{}
-				surplus.Count, surplus.Events, err = audit.Beyond(ctx, ours.sql, theirs.sql)
+		return other.View(ctx, func(theirs *Tx) error {
+			// The audit chain is whole, so it also shows a fork that is older than the kept hashes.
+			count, events, err := audit.Beyond(ctx, ours.sql, theirs.sql)
+			if count > 0 || !theirs.Contains(ours.HashAt(0), ours.Cursor()) {
+				surplus = &model.Surplus{Count: count, Events: events}
 			}
 			return err
 		})
