@@ -25,7 +25,8 @@ func joinSection(ctx context.Context) error {
 			}
 		}
 		for round := range cmp.Or(*rounds, 3) {
-			for _, name := range names {
+			for i := range names {
+				name := names[(i+round)%len(names)]
 				if s := running[name]; s != nil {
 					took, err := join(ctx, l, s, fmt.Sprintf("%s-join-%d", name, round+1))
 					if err != nil {
