@@ -80,6 +80,9 @@ func (u unpacker) join(ctx context.Context, hashes []string) ([]byte, error) {
 			if hashOf(part) != hash {
 				return nil, fmt.Errorf("%s does not hold what its name says", u.app.Part(hash))
 			}
+			if part, err = wire.DecodePart(part); err != nil {
+				return nil, err
+			}
 		}
 		if size += len(part); size > wire.MaxPackedSize {
 			return nil, wire.ErrMalformed

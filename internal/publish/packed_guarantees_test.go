@@ -141,3 +141,23 @@ func TestARefusedPackedRolloutReachesNoOtherServer(t *testing.T) {
 		}
 	})
 }
+
+func TestTheSamePartHasAnotherNameUnderEachKey(t *testing.T) {
+	each(t, func(t *testing.T, zk *zktest.Server, c *testcenter.Center) {
+		testenv.Succeed(t, deliver(t, c, model.Packed))
+		c.Save(shop, "large", "{{ range 1100 }}"+strings.Repeat("x", 1000)+"{{ end }}")
+		c.Release(shop)
+		parts, insider := wire.App(zk.Root, string(shop)).Parts(), asCenter(t, zk, c)
+		open, _, err := insider.Children(t.Context(), parts)
+		testenv.Succeed(t, err)
+		key := c.AddKey(shop)
+		testenv.Eventually(t, func() error {
+			keyed, _, err := insider.Children(t.Context(), parts)
+			if len(keyed) != 2 || slices.ContainsFunc(keyed, func(name string) bool { return slices.Contains(open, name) }) {
+				return fmt.Errorf("the parts are %q, and were %q with no key (%w)", keyed, open, err)
+			}
+			return nil
+		})
+		c.Run(shop, "1", testcenter.WithKey(key)).Await("large", strings.Repeat("x", 1_100_000))
+	})
+}

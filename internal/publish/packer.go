@@ -17,6 +17,8 @@ const partSize = 900_000
 // packer makes the payloads of one app. For plain delivery they are the files themselves.
 type packer struct {
 	packed bool
+	// seed salts the parts. It comes from the app's oldest key, so it changes when that is dropped.
+	seed string
 	// parts has what was cut up for this target, by its hash, and earlier the same for the last one.
 	parts, earlier map[string][]zksync.Payload
 	err            error
@@ -24,7 +26,14 @@ type packer struct {
 
 // start begins work on another target.
 func (p *packer) start(t *target.Target) {
-	*p = packer{packed: t.App.Settings.Delivery == model.Packed, parts: map[string][]zksync.Payload{}, earlier: p.parts}
+	next := packer{packed: t.App.Settings.Delivery == model.Packed, parts: map[string][]zksync.Payload{}}
+	if len(t.App.Keys) > 0 {
+		next.seed = t.App.Keys[0].Identity
+	}
+	if next.seed == p.seed {
+		next.earlier = p.parts
+	}
+	*p = next
 }
 
 // cut returns data as parts, and their names.
@@ -34,7 +43,7 @@ func (p *packer) cut(whole zksync.Payload) (parts []zksync.Payload, hashes []str
 			data, err := whole.Bytes()
 			p.fail(err)
 			for part := range slices.Chunk(data, partSize) {
-				parts = append(parts, zksync.Literal(part))
+				parts = append(parts, zksync.Literal(wire.EncodePart(p.seed, part)))
 			}
 		}
 		p.parts[whole.Hash] = parts

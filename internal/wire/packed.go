@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"slices"
 )
 
 // MaxPackedSize bounds what a client puts together from pieces: a file of 16 MiB, and its framing.
@@ -94,6 +95,24 @@ func (v OwnValues) In(frame []byte) ([][]byte, error) {
 		pieces = append(pieces, value, lists[0][i+1])
 	}
 	return pieces, nil
+}
+
+// partSaltSize is the length of what precedes a part's content in its node.
+const partSaltSize = 16
+
+// EncodePart returns the data of a part's node. The node is named by its hash, and ZooKeeper may tell anyone
+// whether a node exists. So the data starts with a salt, which keeps those who lack seed from testing guesses.
+func EncodePart(seed string, content []byte) []byte {
+	salt := sha256.Sum256([]byte("part " + seed))
+	return slices.Concat(salt[:partSaltSize], content)
+}
+
+// DecodePart returns a part's content, which shares data.
+func DecodePart(data []byte) ([]byte, error) {
+	if len(data) < partSaltSize {
+		return nil, ErrMalformed
+	}
+	return data[partSaltSize:], nil
 }
 
 // EncodeParts returns a Parts payload that names parts by their SHA-256 in hex.
