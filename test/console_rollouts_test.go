@@ -73,12 +73,19 @@ func TestConsoleShowsABadRolloutTakenBack(t *testing.T) {
 		}
 	}
 
+	const rollBackToBad = "a[href$='/rollback/2']"
+	tab.Visit(tillURL + "/releases")
+	tab.Await("main", "Try <b>this</b>")
+	tab.AwaitGone(rollBackToBad)
+
 	tab.Visit(tillURL + "/release")
 	tab.Click("#release")
 	tab.Await("main .form-result", "This was rolled back before")
 	tab.Click("[name=force]")
 	tab.Click("#release")
 	c.AwaitCounts(tillApp, model.Counts{Rejected: 4})
+	tab.Visit(tillURL + "/releases")
+	tab.Await(rollBackToBad, "Roll back to this")
 }
 
 func TestConsoleSteersARollout(t *testing.T) {

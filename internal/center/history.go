@@ -49,7 +49,7 @@ func summarizeRelease(tx *store.Tx, app model.App, release model.Release) model.
 	key := store.NumberKey(release.Number)
 	rollout, staged := store.Rollouts.Get(tx, app.ID, key)
 	rejection, rejected := store.Rejections.Get(tx, app.ID, key)
-	summary := model.ReleaseSummary{Release: release, Status: model.StatusPast, Staged: staged}
+	summary := model.ReleaseSummary{Release: release, Status: model.StatusPast, Staged: staged, Failed: hasFailed(tx, app.ID, rollout)}
 	switch {
 	case release.Number == app.Live:
 		summary.Status = model.StatusLive

@@ -24,9 +24,6 @@ func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.App
 		if err != nil {
 			return model.Receipt{}, err
 		}
-		if err := checkNotFailed(ch.Tx, id, options.To); err != nil {
-			return model.Receipt{}, err
-		}
 		if slices.ContainsFunc(candidate.Content.Variables, isSecret) {
 			if err := checkKeyed(*app); err != nil {
 				return model.Receipt{}, err
@@ -51,15 +48,14 @@ func (c *Center) Rollback(ctx context.Context, caller model.Caller, id model.App
 	})
 }
 
-// checkNotFailed refuses a release that its stage stopped. "The one before" is easily such a
-// release, and a rollback would hand it to the whole fleet at once.
-func checkNotFailed(tx *store.Tx, app model.AppID, release int) error {
-	rollout, _ := store.Rollouts.Get(tx, app, store.NumberKey(release))
-	if rollout.State != model.RolloutRolledBack || len(rejectionsOf(tx, app, tx.ReleaseContent(app, release))) == 0 {
-		return nil
+// hasFailed reports whether a stage stopped the rollout's release, and its content is still rejected.
+func hasFailed(tx *store.Tx, app model.AppID, rollout model.Rollout) bool {
+	if rollout.State != model.RolloutRolledBack {
+		return false
 	}
-	return model.Errorf(model.RolledBack, "release %d failed its rollout and was never live: %s. Roll back to one that was, "+
-		"or release that content again with force", release, rollout.Reason)
+	// The release's own rejection spares a page of history from reading each content.
+	own, found := store.Rejections.Get(tx, app, store.NumberKey(rollout.Release))
+	return found && !own.Lifted || len(rejectionsOf(tx, app, tx.ReleaseContent(app, rollout.Release))) > 0
 }
 
 // PlanRollback shows what Rollback would change. Its errors are the servers that would be held back.
@@ -75,6 +71,11 @@ func (c *Center) rollbackCandidate(ctx context.Context, tx *store.Tx, caller mod
 	release, err := findRelease(tx, app.ID, to)
 	if err != nil {
 		return candidate{}, err
+	}
+	// "The one before" is easily a failed release, and a rollback would hand it to the whole fleet at once.
+	if rollout, _ := store.Rollouts.Get(tx, app.ID, store.NumberKey(to)); hasFailed(tx, app.ID, rollout) {
+		return candidate{}, model.Errorf(model.RolledBack, "release %d failed its rollout and was never live: %s. Roll back to one that was, "+
+			"or release that content again with force", to, rollout.Reason)
 	}
 	return c.candidateOf(ctx, tx, caller, app.ID, model.FromRollback, func(current *target.Target) (model.Content, error) {
 		content := tx.Content(release.Content)

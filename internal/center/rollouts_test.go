@@ -161,6 +161,12 @@ func TestAnUnhealthyMemberTakesTheReleaseBack(t *testing.T) {
 	wantCode(t, tryRelease(c, t, nil, model.ReleaseOptions{}), model.RolledBack)
 	_, err := c.Center.Rollback(t.Context(), admin, shop, model.RollbackOptions{To: release})
 	wantCode(t, err, model.RolledBack)
+	_, err = c.Center.PlanRollback(t.Context(), admin, shop, release)
+	wantCode(t, err, model.RolledBack)
+	failed := func() bool { return testenv.Must(c.Center.ReleaseDetail(t.Context(), admin, shop, release)).Failed }
+	wantEqual(t, "failed", failed(), true)
+	testenv.Succeed(t, tryRelease(c, t, nil, model.ReleaseOptions{Force: true}))
+	wantEqual(t, "failed once its content was forced", failed(), false)
 }
 
 func TestASilentMemberTakesTheReleaseBack(t *testing.T) {

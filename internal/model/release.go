@@ -80,6 +80,8 @@ type ReleaseSummary struct {
 	Status ReleaseStatus `json:"status"`
 	// Staged is set when the release went out through a rollout.
 	Staged bool `json:"staged,omitempty"`
+	// Failed is set when its rollout took it back, and its content has not been forced since. It cannot be rolled back to.
+	Failed bool `json:"failed,omitempty"`
 	// Reason says why it was rolled back or stopped.
 	Reason string `json:"reason,omitempty"`
 }

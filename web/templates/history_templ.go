@@ -433,7 +433,7 @@ func rollBackLink(release model.ReleaseSummary, size string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if may(ctx, model.Releaser) && release.Status != model.StatusLive && release.Status != model.StatusRolling {
+		if may(ctx, model.Releaser) && release.Status != model.StatusLive && release.Status != model.StatusRolling && !release.Failed {
 			{
 				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 				templ_7745c5c3_Buffer := templ.GetBuffer()
