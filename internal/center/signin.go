@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/model"
@@ -138,7 +139,17 @@ func (c *Center) SignOut(ctx context.Context, sealed, address string) error {
 	}
 	defer c.changed.Publish(notify.All)
 	return errors.Join(c.note(ctx, event), c.store.UpdateLocal(ctx, func(tx *store.Tx) error {
-		localSignOuts.Put(tx, held.ID, held.SignOut)
+		signOutHere(tx, held.SignOut)
 		return nil
 	}))
+}
+
+// signOutHere ends a sign-in on this center only, and forgets those that have expired anyway.
+func signOutHere(tx *store.Tx, ended store.SignOut) {
+	for _, old := range localSignOuts.First(tx, math.MaxInt) {
+		if time.Now().After(old.ExpiresAt) {
+			localSignOuts.Delete(tx, old.ID)
+		}
+	}
+	localSignOuts.Put(tx, ended.ID, ended)
 }
