@@ -84,15 +84,15 @@ crosscheck: tools
 trial-debs: tools bundle
 	rm -rf bin/trial
 	packaging/stage.sh linux/$(ARCH) bin/trial/stage
-	packaging/deb.sh bin/trial/stage $(ARCH) 0.0.1-rc.1 $(OLD_DEB)
-	packaging/deb.sh bin/trial/stage $(ARCH) 0.0.1 $(NEW_DEB)
+	packaging/deb.sh bin/trial/stage $(ARCH) 0.0.1-rc.1 "$(OLD_DEB)"
+	packaging/deb.sh bin/trial/stage $(ARCH) 0.0.1 "$(NEW_DEB)"
 
 trials: trial-debs
-	packaging/trials/deb.sh $(OLD_DEB) $(NEW_DEB)
+	packaging/trials/deb.sh "$(OLD_DEB)" "$(NEW_DEB)"
 	$(STATIC) packaging/trials/git.sh
 
 trial-systemd: trial-debs
-	packaging/trials/systemd.sh $(OLD_DEB) $(NEW_DEB)
+	packaging/trials/systemd.sh "$(OLD_DEB)" "$(NEW_DEB)"
 
 # The commands and flags are compared by a test of cmd/configcenter.
 compatible: build tools

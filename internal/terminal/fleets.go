@@ -50,11 +50,9 @@ func (p Printer) Receipts(receipts []model.AppReceipt) {
 		if r.Receipt == nil {
 			return []any{r.App, "-", "refused: " + r.Error}
 		}
-		return []any{r.App, number(r.Receipt.Number), strings.ReplaceAll(string(r.Receipt.Progress), "_", " ")}
+		return []any{r.App, releaseNumber(r.Receipt.Number), strings.ReplaceAll(string(r.Receipt.Progress), "_", " ")}
 	})
 }
-
-func number(release int) string { return cmp.Or(when(release > 0, strconv.Itoa(release)), "-") }
 
 // Overrides prints temporary overrides.
 func (p Printer) Overrides(overrides []model.Override) {
@@ -77,7 +75,7 @@ func (p Printer) OnlineLists(lists []model.OnlineList) {
 // Differences prints how two environments differ.
 func (p Printer) Differences(differences []model.AppDifference) {
 	Table(p, "APP FROM TO FILES VARIABLES", differences, func(d model.AppDifference) []any {
-		return []any{d.Name, number(d.From), number(d.To), cmp.Or(some(d.Files), "same"), cmp.Or(some(d.Variables), "same")}
+		return []any{d.Name, releaseNumber(d.From), releaseNumber(d.To), cmp.Or(some(d.Files), "same"), cmp.Or(some(d.Variables), "same")}
 	})
 }
 
@@ -110,8 +108,8 @@ func (p Printer) Timeline(timeline model.Timeline) {
 	Table(p, "SINCE UNTIL THEN RELEASE STATE OVERRIDES FILES", timeline.Periods, func(period model.Period) []any {
 		files := make([]string, len(period.Files))
 		for i, file := range period.Files {
-			files[i] = fmt.Sprintf("%s@%s %.8s", file.Name, number(file.Release), cmp.Or(file.SHA256, file.Mark))
+			files[i] = fmt.Sprintf("%s@%s %.8s", file.Name, releaseNumber(file.Release), cmp.Or(file.SHA256, file.Mark))
 		}
-		return []any{period.Since, period.Until, period.Ending, number(period.Release), period.State, some(period.Overrides), some(files)}
+		return []any{period.Since, period.Until, period.Ending, releaseNumber(period.Release), period.State, some(period.Overrides), some(files)}
 	})
 }

@@ -33,7 +33,7 @@ contents:
   - {src: deb/nginx.yaml, dst: /usr/share/doc/configcenter/examples/nginx.yaml}
   - {src: deb/copyright, dst: /usr/share/doc/configcenter/copyright}
   - {src: build/NOTICES.txt, dst: /usr/share/doc/configcenter/NOTICES.txt}
-  - {src: build/README.md, dst: /usr/share/doc/configcenter/README.md}
+  - {src: build/README*.md, dst: /usr/share/doc/configcenter/}
   - {src: build/docs/*, dst: /usr/share/doc/configcenter/docs/}
   - {src: changelog.gz, dst: /usr/share/doc/configcenter/changelog.gz}
   - {src: deb/lintian-overrides, dst: /usr/share/lintian/overrides/configcenter}
