@@ -113,7 +113,7 @@ func TestExampleReadersFollowAFileWithNoLibraryOfOurs(t *testing.T) {
 		for _, cmd := range []*exec.Cmd{
 			zktest.Java(t, "../examples/readers/Reader.java"), exec.Command(zktest.Python(t), "../examples/readers/reader.py"),
 		} {
-			readers = append(readers, startProcess(t, []string{"CONFIGCENTER_KEY=" + key}, cmd.Path, append(cmd.Args[1:], args...)...))
+			readers = append(readers, startProcess(t, []string{"CONFIGCENTER_APP_KEY=" + key}, cmd.Path, append(cmd.Args[1:], args...)...))
 		}
 		release := func(template string) {
 			c.Save(app, "server.properties", template)

@@ -36,7 +36,7 @@ func TestTheKubernetesExampleServesReloadsAndRetires(t *testing.T) {
 		s.write(name, read(name))
 	}
 	s.run("apply config", 0, "can start while every center is down")
-	fromCluster := map[string]string{"CONFIGCENTER_ID": "web-5d9c7-x2k4q", "CONFIGCENTER_IP": "192.0.2.7", "CONFIGCENTER_KEY": s.AddKey(app)}
+	fromCluster := map[string]string{"CONFIGCENTER_ID": "web-5d9c7-x2k4q", "CONFIGCENTER_IP": "192.0.2.7", "CONFIGCENTER_APP_KEY": s.AddKey(app)}
 
 	var deployment struct {
 		Spec struct {

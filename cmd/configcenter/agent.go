@@ -62,8 +62,8 @@ func (a *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&server.IP, "ip", "", "this server's `IP` (default: the one that leads to ZooKeeper)")
 	flags.StringVar(&server.Hostname, "hostname", "", "this server's `NAME` (default: the system's)")
 	flags.StringToStringVar(&server.Labels, "label", nil, "a label of this server, as `K=V`; may be repeated")
-	flags.StringVar(&server.Key, "key", "", "the app's `KEY`; other users can see a flag, so prefer CONFIGCENTER_KEY")
-	flags.StringVar(&a.keyFile, "key-file", "", "read the app's key from this `FILE`")
+	flags.StringVar(&server.Key, "app-key", "", "the app's `KEY`; other users can see a flag, so prefer CONFIGCENTER_APP_KEY")
+	flags.StringVar(&a.keyFile, "app-key-file", "", "read the app's key from this `FILE`")
 	flags.StringVar(&config.Dir, "dir", "", "write every file of the app into this `DIR`")
 	flags.StringVar(&config.Defaults.Mode, "mode", "", "the files' octal `MODE` (default: keep it; 0644 for a new file)")
 	flags.StringVar(&config.Defaults.Owner, "owner", "", "the files' `USER[:GROUP]` (default: keep it)")
@@ -106,14 +106,14 @@ func (a *agentFlags) complete(flags *pflag.FlagSet) (err error) {
 	}
 	if a.keyFile != "" {
 		if server.Key != "" {
-			return errors.New("give the app's key once: with --key or with --key-file")
+			return errors.New("give the app's key once: with --app-key or with --app-key-file")
 		}
 		key, err := os.ReadFile(a.keyFile)
 		if err != nil {
-			return fmt.Errorf("--key-file: %w", err)
+			return fmt.Errorf("--app-key-file: %w", err)
 		}
 		if server.Key = strings.Trim(string(key), "\ufeff \t\r\n"); server.Key == "" {
-			return fmt.Errorf("--key-file: %s is empty", a.keyFile)
+			return fmt.Errorf("--app-key-file: %s is empty", a.keyFile)
 		}
 	}
 	server.TLS, err = a.zookeeper.tlsConfig()

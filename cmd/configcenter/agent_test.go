@@ -19,8 +19,9 @@ func TestAgentOnceWithAConfigFile(t *testing.T) {
 		publisher.Key = "k"
 		publisher.Create().Release(testpublisher.Nodes{"a/flag": "1", "a/file": "wrong"})
 		t.Chdir(t.TempDir())
+		t.Setenv("CONFIGCENTER_KEY_FILE", "cluster.key") // a center's setting, on a machine that has both
 		once := func(settings string) error {
-			settings += fmt.Sprintf("\nzookeeper: %s\napp: %s\nid: file\ndir: out\ncache-dir: cache\nkey-file: key\ncache-after: 1m\n", zk.Address(), testpublisher.App)
+			settings += fmt.Sprintf("\nzookeeper: %s\napp: %s\nid: file\ndir: out\ncache-dir: cache\ncache-after: 1m\n", zk.Address(), testpublisher.App)
 			if err := errors.Join(os.WriteFile("agent.yaml", []byte(settings), 0o600), os.WriteFile("key", []byte("k\r\n"), 0o600)); err != nil {
 				t.Fatal(err)
 			}
@@ -32,11 +33,12 @@ func TestAgentOnceWithAConfigFile(t *testing.T) {
 		if err := once("relaod: true"); err == nil || !strings.Contains(err.Error(), `line 1: there is no setting "relaod"`) {
 			t.Fatalf("a misspelt setting gave %v", err)
 		}
-		if err := once(""); err != nil {
+		if err := once("app-key-file: key"); err != nil {
 			t.Fatal(err)
 		}
 		publisher.Release(testpublisher.Nodes{"a/flag": "2"})
-		if exit, _ := errors.AsType[exitError](once("check: exit 1")); exit.code != exitKeptOld {
+		t.Setenv("CONFIGCENTER_APP_KEY", "k") // which the agent keeps from its commands, so that this check fails
+		if exit, _ := errors.AsType[exitError](once(`check: test -n "$CONFIGCENTER_APP_KEY"`)); exit.code != exitKeptOld {
 			t.Fatalf("a refused release gave %v", exit)
 		}
 		if data, err := os.ReadFile(filepath.Join("out", "a")); string(data) != "1" {

@@ -19,7 +19,7 @@ func main() {
 	if len(os.Args) != 5 {
 		log.Fatal("usage: certificate ZOOKEEPER ENV/APP ID LISTEN")
 	}
-	config := client.Config{ZooKeeper: os.Args[1], App: os.Args[2], ServerID: os.Args[3], Key: os.Getenv("CONFIGCENTER_KEY")}
+	config := client.Config{ZooKeeper: os.Args[1], App: os.Args[2], ServerID: os.Args[3], Key: os.Getenv("CONFIGCENTER_APP_KEY")}
 	log.Fatal(serve(context.Background(), config, os.Args[4]))
 }
 

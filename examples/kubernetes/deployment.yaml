@@ -35,7 +35,7 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: CONFIGCENTER_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
-            - name: CONFIGCENTER_KEY
+            - name: CONFIGCENTER_APP_KEY
               valueFrom: {secretKeyRef: {name: web-config-key, key: key}}
       containers:
         - name: nginx

@@ -13,7 +13,7 @@ import org.apache.zookeeper.Watcher;
  *
  * <pre>java -cp JARS Reader.java zk1:2181 /configcenter/apps/prod/kafka/cfg_node/server.properties 7</pre>
  *
- * If the app has a key, pass it in CONFIGCENTER_KEY.
+ * If the app has a key, pass it in CONFIGCENTER_APP_KEY.
  */
 public class Reader {
     private static final byte[] CONTROL = {0, 'c', 'f', 'g'};
@@ -32,7 +32,7 @@ public class Reader {
 
     public static void main(String[] args) throws Exception {
         var builder = CuratorFrameworkFactory.builder().connectString(args[0]).retryPolicy(new RetryOneTime(1000));
-        String key = System.getenv().getOrDefault("CONFIGCENTER_KEY", "");
+        String key = System.getenv().getOrDefault("CONFIGCENTER_APP_KEY", "");
         if (!key.isEmpty()) {
             builder.authorization("digest", ("app:" + key).getBytes(StandardCharsets.UTF_8));
         }

@@ -3,7 +3,7 @@
 
     python3 reader.py zk1:2181 /configcenter/apps/prod/kafka/cfg_node/server.properties 7
 
-If the app has a key, pass it in CONFIGCENTER_KEY.
+If the app has a key, pass it in CONFIGCENTER_APP_KEY.
 """
 
 import os
@@ -24,7 +24,7 @@ def read(zk, node, server_id, watch):
 
 
 def main(hosts, node, server_id):
-    key = os.environ.get("CONFIGCENTER_KEY")
+    key = os.environ.get("CONFIGCENTER_APP_KEY")
     zk = KazooClient(hosts, auth_data=[("digest", f"app:{key}")] if key else None)
     changed = threading.Event()
 

@@ -30,7 +30,7 @@ type settings struct {
 }
 
 func main() {
-	config := client.Config{Key: os.Getenv("CONFIGCENTER_KEY")}
+	config := client.Config{Key: os.Getenv("CONFIGCENTER_APP_KEY")}
 	flag.StringVar(&config.ZooKeeper, "zookeeper", "127.0.0.1:2181", "ZooKeeper's address")
 	flag.StringVar(&config.App, "app", "dev/service", "the app, as ENV/APP")
 	flag.StringVar(&config.ServerID, "id", "", "this server's id; the center assigns one if empty")

@@ -71,7 +71,7 @@ func (r *runner) run(ctx context.Context, command string, timeout time.Duration,
 	return output.String(), err
 }
 
-func isAppKey(variable string) bool { return strings.HasPrefix(variable, "CONFIGCENTER_KEY=") }
+func isAppKey(variable string) bool { return strings.HasPrefix(variable, "CONFIGCENTER_APP_KEY=") }
 
 func (r *runner) close() {
 	for pipe := range r.pipes.Range {

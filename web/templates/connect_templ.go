@@ -195,7 +195,7 @@ c, err := client.Open(client.Config{
 	ZooKeeper: %q,
 	App:       %q,
 	ServerID:  "1",
-	Key:       os.Getenv("CONFIGCENTER_KEY"),
+	Key:       os.Getenv("CONFIGCENTER_APP_KEY"),
 })
 if err != nil {
 	return err
