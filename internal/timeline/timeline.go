@@ -5,8 +5,8 @@ package timeline
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/fleet"
@@ -24,6 +24,8 @@ const (
 	// A look waits after a change, and longer in a large fleet, so that it does not slow a release on its way.
 	settling          = 500 * time.Millisecond
 	settlingPerServer = 500 * time.Microsecond
+	// writeBatch is the most servers in one transaction, for which a release may have to wait.
+	writeBatch = 250
 	// upkeepEvery is how often old periods are removed, and lastLook is written while nothing changes.
 	upkeepEvery = time.Minute
 )
@@ -93,21 +95,60 @@ func (r *Recorder) look(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	upkeep := !now.Before(r.nextUpkeep)
-	if !upkeep && maps.EqualFunc(seen, r.lasting, func(a, b model.Period) bool { return a.Since.Equal(b.Since) }) {
-		return nil
-	}
-	if err := r.Store.UpdateLocal(ctx, func(tx *store.Tx) error {
-		r.write(tx, seen, unwatched, now)
-		if upkeep {
-			tx.PruneTimeline(now.Add(-keepFor), keepPerApp)
+	changed := r.changed(seen)
+	if !now.Before(r.nextUpkeep) {
+		if err := r.upkeep(ctx, now); err != nil {
+			return err
 		}
+	}
+	for batch := range slices.Chunk(changed, writeBatch) {
+		if err := r.Store.UpdateLocal(ctx, func(tx *store.Tx) error {
+			r.write(tx, batch, seen, unwatched, now)
+			return nil
+		}); err != nil {
+			return err
+		}
+		for _, key := range batch {
+			if period, online := seen[key]; online {
+				r.lasting[key] = period
+			} else {
+				delete(r.lasting, key)
+			}
+		}
+	}
+	return nil
+}
+
+// changed returns the servers whose period has ended or started.
+func (r *Recorder) changed(seen map[serverKey]model.Period) (keys []serverKey) {
+	for key, period := range seen {
+		if !period.Since.Equal(r.lasting[key].Since) {
+			keys = append(keys, key)
+		}
+	}
+	for key := range r.lasting {
+		if _, online := seen[key]; !online {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// upkeep removes old periods, and the first time also ends those of a previous run.
+func (r *Recorder) upkeep(ctx context.Context, now time.Time) error {
+	if err := r.Store.UpdateLocal(ctx, func(tx *store.Tx) error {
+		if r.lasting == nil {
+			at, _ := lastLook.Get(tx, "")
+			tx.EndAllPeriods(at)
+		}
+		tx.PruneTimeline(now.Add(-keepFor), keepPerApp)
+		lastLook.Put(tx, "", now)
 		return nil
 	}); err != nil {
 		return err
 	}
-	if r.lasting = seen; upkeep {
-		r.nextUpkeep = now.Add(upkeepEvery)
+	if r.nextUpkeep = now.Add(upkeepEvery); r.lasting == nil {
+		r.lasting = map[serverKey]model.Period{}
 	}
 	return nil
 }
@@ -143,24 +184,20 @@ func (r *Recorder) periodsIn(tx *store.Tx, views []*fleet.View, now time.Time) (
 	return seen, unwatched
 }
 
-func (r *Recorder) write(tx *store.Tx, seen map[serverKey]model.Period, unwatched map[model.AppID]bool, now time.Time) {
-	if r.lasting == nil {
-		at, _ := lastLook.Get(tx, "")
-		tx.EndAllPeriods(at)
-	}
-	for key, period := range r.lasting {
-		switch next, online := seen[key]; {
+func (r *Recorder) write(tx *store.Tx, keys []serverKey, seen map[serverKey]model.Period, unwatched map[model.AppID]bool, now time.Time) {
+	for _, key := range keys {
+		next, online := seen[key]
+		switch period, lasted := r.lasting[key]; {
+		case !lasted:
 		case unwatched[key.app]:
 			tx.EndPeriod(key.app, key.id, period.Since, now, model.EndedUnwatched)
 		case !online:
 			tx.EndPeriod(key.app, key.id, period.Since, now, model.EndedOffline)
-		case !next.Since.Equal(period.Since):
+		default:
 			tx.EndPeriod(key.app, key.id, period.Since, now, model.EndedByChange)
 		}
-	}
-	for key, period := range seen {
-		if period.Since.Equal(now) {
-			tx.StartPeriod(key.app, key.id, now, period.Running)
+		if online {
+			tx.StartPeriod(key.app, key.id, now, next.Running)
 		}
 	}
 	lastLook.Put(tx, "", now)
