@@ -1,9 +1,9 @@
 package templates
 
 import (
-	"fmt"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
