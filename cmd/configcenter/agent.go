@@ -25,7 +25,7 @@ type agentFlags struct {
 	zookeeper           zookeeperFlags
 	configFile, keyFile string
 	once                bool
-	wait                time.Duration
+	timeout             time.Duration
 }
 
 func agentCommand() *cobra.Command {
@@ -80,7 +80,7 @@ func (a *agentFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&server.CacheAfter, "cache-after", 3*time.Second, "start from the cache when ZooKeeper has not answered for this long")
 	flags.DurationVar(&server.SessionTimeout, "session-timeout", 10*time.Second, "how long a dead agent stays online")
 	flags.BoolVar(&a.once, "once", false, "put the files in place and exit; with code 2 if the last good ones stand in for refused ones")
-	flags.DurationVar(&a.wait, "wait", 2*time.Minute, "with --once, give up after this long")
+	flags.DurationVar(&a.timeout, "timeout", 2*time.Minute, "with --once, give up after this long")
 }
 
 // complete takes from the config file what the flags and the environment left out.
@@ -129,12 +129,12 @@ func (a *agentFlags) run(ctx context.Context) (err error) {
 	if !a.once {
 		return running.Run(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.wait)
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	if err = running.Once(ctx); errors.Is(err, agent.ErrKeptOld) {
 		return exitError{exitKeptOld, err}
 	} else if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no release was in place within --wait %v: %w", a.wait, err)
+		return fmt.Errorf("no release was in place within --timeout %v: %w", a.timeout, err)
 	}
 	return err
 }
