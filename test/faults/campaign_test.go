@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -145,9 +144,7 @@ func (c *campaign) setUp() error {
 func (c *campaign) warmUp() {
 	_ = await(c.ctx, *patience, func() error { // the tallies say what is missing
 		_, lost := c.last(0, func(e event) bool { return e.Kind == swapAnswered && e.Outcome == refused })
-		_, broken := c.last(0, func(e event) bool {
-			return e.Kind == answered && strings.Contains(e.ID, brokenMark) && e.Outcome != unknown
-		})
+		_, broken := c.last(0, failedTheChecks)
 		return unless(lost && broken, "not yet")
 	})
 }

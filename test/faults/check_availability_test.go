@@ -15,25 +15,29 @@ var errNoConfig = errors.New("promise 6 is broken: an application was left witho
 func checkAvailability(e *evidence) (tally, error) {
 	count := tally{"looks at a server's config": 0, "starts during an outage": 0}
 	// An agent renames its files one after the other, so each is judged alone.
-	whole := map[string]bool{}
+	whole, byHand := map[content]bool{}, map[string]bool{}
 	for c := range e.contents {
-		whole[c.Own], whole[c.Shared] = true, true
+		whole[content{c.app, c.server, digests{Own: c.Own}}], whole[content{c.app, c.server, digests{Shared: c.Shared}}] = true, true
+	}
+	isWhole := func(actor string, one digests) bool {
+		return whole[content{e.servers[actor].app, e.servers[actor].server, one}] || byHand[one.Own+one.Shared]
 	}
 	starting := map[string]bool{}
-	for _, ev := range e.applications(edited, holds, started, faultEnded) {
+	for _, ev := range e.applications(edited, holds, started, faultFired, faultEnded) {
 		switch {
 		case ev.Kind == edited:
-			whole[ev.ID] = true
+			byHand[ev.ID] = true
 		case ev.Kind == holds:
-			if count["looks at a server's config"]++; !whole[ev.Own] || !whole[ev.Shared] {
+			if count["looks at a server's config"]++; !isWhole(ev.Actor, digests{Own: ev.Own}) || !isWhole(ev.Actor, digests{Shared: ev.Shared}) {
 				return count, fmt.Errorf("event %d: %s lacks a file, or has part of one: %+v", ev.Seq, ev.Actor, ev.digests)
 			}
 		case ev.Kind == started || ev.Kind == applied:
 			starting[ev.Actor] = ev.Kind == started
-		case ev.Kind == faultEnded && strings.HasPrefix(ev.ID, coldStartFault):
-			if count["starts during an outage"]++; starting[ev.Actor] {
-				return count, fmt.Errorf("event %d: %s did not start while ZooKeeper was out of reach", ev.Seq, ev.Actor)
-			}
+		case !strings.HasPrefix(ev.ID, coldStartFault):
+		case ev.Kind == faultFired:
+			count["starts during an outage"]++
+		case starting[ev.Actor]:
+			return count, fmt.Errorf("event %d: %s did not start while ZooKeeper was out of reach", ev.Seq, ev.Actor)
 		}
 	}
 	return count, nil

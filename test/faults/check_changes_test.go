@@ -5,6 +5,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -31,6 +32,11 @@ func checkChanges(e *evidence) (tally, error) {
 }
 
 func checkReleases(e *evidence, count tally) error {
+	for name, releases := range e.copies {
+		if first := e.centers[0].name; !reflect.DeepEqual(releases, e.copies[first]) {
+			return fmt.Errorf("%s and %s list different releases", name, first)
+		}
+	}
 	numbers := map[string]int64{}
 	for app, releases := range e.releases {
 		for i, release := range releases {

@@ -43,7 +43,7 @@ func courseOf(e *evidence, server *actor) *course {
 func checkDelivery(e *evidence) (tally, error) {
 	count := tally{"sets of files applied": 0, "broken releases refused": 0}
 	for _, answer := range e.ofKind(answered) {
-		if answer.Outcome == refused && strings.Contains(answer.ID, brokenMark) {
+		if failedTheChecks(answer) {
 			count["broken releases refused"]++
 		}
 	}
@@ -74,6 +74,10 @@ func checkDelivery(e *evidence) (tally, error) {
 		}
 	}
 	return count, nil
+}
+
+func failedTheChecks(answer event) bool {
+	return answer.Kind == answered && strings.Contains(answer.ID, brokenMark) && strings.HasPrefix(answer.Detail, "status 422")
 }
 
 func (c *course) advance(e *evidence, ev event) error {

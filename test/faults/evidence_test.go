@@ -30,6 +30,8 @@ type evidence struct {
 	chains   map[string][]auditLine
 	earlier  []auditLine
 	rollouts map[releaseKey]model.RolloutProgress
+	// copies has the releases of all apps as each center lists them.
+	copies map[string][]model.ReleaseSummary
 	// versions has what each request asked for, and contents the version of each digest that a server may have.
 	versions map[string]string
 	contents map[content]string
@@ -150,7 +152,7 @@ func (p *picture) readNodes(ctx context.Context, session *zkconn.Session) error 
 	return nil
 }
 
-// readRecords fetches what only needs reading once: the audit logs and the rollouts.
+// readRecords fetches what only needs reading once: the audit logs, every center's releases and the rollouts.
 // It fails while the logs differ in length, as they do for a moment after each entry.
 func (e *evidence) readRecords(ctx context.Context) error {
 	// An export is audited too, so each log is taken to end where it did before the first export.
@@ -178,7 +180,15 @@ func (e *evidence) readRecords(ctx context.Context) error {
 			}
 		}
 	}
+	e.copies = map[string][]model.ReleaseSummary{}
 	for app, releases := range e.releases {
+		for _, center := range e.centers {
+			listed, err := releasesOf(ctx, center, app)
+			if err != nil {
+				return err
+			}
+			e.copies[center.name] = append(e.copies[center.name], listed...)
+		}
 		for _, release := range releases {
 			key := releaseKey{app, release.Number}
 			if !release.Staged || e.rollouts[key].State != "" && e.rollouts[key].State.Ended() {

@@ -108,7 +108,16 @@ func deleteLock(ctx context.Context, session *zkconn.Session, _ *strike) (string
 // deleteJournal leaves the centers' announcements in place, which a wipe does not.
 func deleteJournal(s *strike) error {
 	err := s.withSession(func(ctx context.Context, session *zkconn.Session) error {
-		_, err := deleteTree(ctx, session, journalNode)
+		// Entries come and go all the time, so the list must be used at once.
+		entries, _, err := session.Children(ctx, journalNode)
+		if err != nil {
+			return err
+		}
+		var ops []zkconn.Op
+		for _, entry := range entries {
+			ops = append(ops, zkconn.DeleteOp(journalNode+"/"+entry, zkconn.AnyVersion))
+		}
+		_, err = session.Multi(ctx, append(ops, zkconn.DeleteOp(journalNode, zkconn.AnyVersion))...)
 		return err
 	})
 	if err != nil {

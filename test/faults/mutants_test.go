@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -86,6 +87,15 @@ func (m mutant) overlay(t *testing.T) string {
 	return overlay
 }
 
+// campaign runs the mutant's campaign in a build with that flag.
+func (m mutant) campaign(t *testing.T, buildFlag string) ([]byte, error) {
+	cmd := exec.CommandContext(t.Context(), "go", "test", ".", "-count=1", "-vet=off", "-run=TestCampaign/"+string(m.kind),
+		"-only="+m.faults, "-faults=9", "-patience=30s", fmt.Sprint("-seed=", *seed), "-keep="+t.TempDir())
+	// Through the environment it also reaches the campaign's own build of the product.
+	cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" "+buildFlag))
+	return cmd.CombinedOutput()
+}
+
 // TestMutants sees that each patch applies. With -mutants it also runs a campaign on each.
 func TestMutants(t *testing.T) {
 	for _, m := range mutants {
@@ -94,11 +104,13 @@ func TestMutants(t *testing.T) {
 			if !*runMutants {
 				return
 			}
-			cmd := exec.CommandContext(t.Context(), "go", "test", ".", "-count=1", "-vet=off", "-run=TestCampaign/"+string(m.kind),
-				"-only="+m.faults, "-faults=9", "-patience=30s", fmt.Sprint("-seed=", *seed), "-keep="+t.TempDir())
-			// Through the environment it also reaches the campaign's own build of the product.
-			cmd.Env = append(os.Environ(), "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -overlay="+overlay))
-			output, _ := cmd.CombinedOutput() // it should fail
+			// A machine that is merely slow would break this promise too, so the sound build must keep it.
+			if errors.Is(m.promise, errNotConverged) {
+				if output, err := m.campaign(t, ""); err != nil {
+					t.Fatalf("the campaign fails without the bug:\n%s", output)
+				}
+			}
+			output, _ := m.campaign(t, "-overlay="+overlay) // it should fail
 			verdict := regexp.MustCompile(regexp.QuoteMeta(m.promise.Error()) + ".*").Find(output)
 			if verdict == nil {
 				t.Fatalf("the campaign did not say %q:\n%s", m.promise, output)

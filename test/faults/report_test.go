@@ -16,8 +16,13 @@ import (
 // report prints the figures of a run, all counted from its history.
 func (c *campaign) report(w io.Writer, kind zookeeperKind) {
 	faults, extras, total := tally{}, tally{}, 0
+	byHand := map[string]bool{}
 	for _, e := range c.all() {
 		switch {
+		case e.Kind == edited:
+			byHand[e.ID] = true
+		case e.Kind == applied && (byHand[e.Own] || byHand[e.Shared]):
+			extras["hand edits applied"]++
 		case e.Kind == faultFired:
 			sort, _, _ := strings.Cut(e.ID, "/")
 			faults[sort]++
