@@ -62,7 +62,8 @@ func (a *actor) start() error {
 	cmd := a.command()
 	// Output goes through a pipe, so that a full disk does not silence it.
 	cmd.Stdout, cmd.Stderr = a, a
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	// In the campaign's own group, a frozen process would draw a SIGHUP if the shell that started the campaign ended.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	a.history.record(event{Kind: started, Actor: a.name})
 	if err := cmd.Start(); err != nil {
 		return err
