@@ -99,7 +99,7 @@ func TestKeysCommands(t *testing.T) {
 	if listed := mustRun(t, "keys", "list", string(vault), "--server", c.URL); !strings.Contains(listed, made.ID) || !strings.Contains(listed, "waits for 1 server: 1") {
 		t.Errorf("the list is:\n%s", listed)
 	}
-	mustRun(t, "keys", "remove", string(vault), wire.KeyID(old), "--server", c.URL)
+	mustRun(t, "keys", "delete", string(vault), wire.KeyID(old), "--server", c.URL)
 	c.Run(vault, "1", testcenter.WithKey(made.Key)).Await("db.yaml", vaultFile(firstSecret, "1"))
 }
 
