@@ -13,12 +13,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
 const (
 	cacheHeader = "configcenter cache 1"
 	tempSuffix  = ".tmp"
+	cacheRetry  = 2 * time.Second
 )
 
 var errLocked = errors.New("locked by another process")
@@ -29,6 +31,10 @@ type cache struct {
 	dir  string
 	log  *slog.Logger
 	lock *os.File // held by a process with no ServerID, whose identity the folder is
+
+	mu        sync.Mutex
+	unwritten map[string]any // what keep has yet to store, by name
+	retry     *time.Timer
 }
 
 // openCache opens the folder for one root, app and server id under parent.
@@ -43,7 +49,7 @@ func openCache(parent, root, app, serverID string, log *slog.Logger) (*cache, er
 	}
 	// The hash also keeps ids apart that differ in case, on a disk that ignores it.
 	name := strings.ReplaceAll(app, "/", "_") + "-" + shortHash(root, app, serverID)
-	c := &cache{dir: filepath.Join(parent, name), log: log}
+	c := &cache{dir: filepath.Join(parent, name), log: log, unwritten: map[string]any{}}
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the cache folder: %w", err)
 	}
@@ -58,9 +64,54 @@ func openCache(parent, root, app, serverID string, log *slog.Logger) (*cache, er
 }
 
 func (c *cache) close() {
-	if c != nil && c.lock != nil {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = c.flush() // keep has logged why it fails
+	clear(c.unwritten)
+	if c.retry != nil {
+		c.retry.Stop()
+	}
+	if c.lock != nil {
 		_ = c.lock.Close() // nothing was written to it
 	}
+}
+
+// keep stores an entry. After a failure, such as a full disk, it goes on trying in the background.
+func (c *cache) keep(name string, value any) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unwritten[name] = value
+	if err := c.flush(); err != nil {
+		c.log.Warn("cannot write the cache; will try again", "error", err)
+	}
+}
+
+// flush needs mu.
+func (c *cache) flush() (failure error) {
+	for name, value := range c.unwritten {
+		if err := c.store(name, value); err != nil {
+			failure = err
+		} else {
+			delete(c.unwritten, name)
+		}
+	}
+	if c.retry != nil {
+		c.retry.Stop()
+	}
+	if failure != nil {
+		c.retry = time.AfterFunc(cacheRetry, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			_ = c.flush() // keep has logged why it fails
+		})
+	}
+	return failure
 }
 
 // removeLeftovers clears away what killed processes were writing.

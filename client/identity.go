@@ -62,9 +62,7 @@ func (c *Client) readID(watcher *zkconn.Watcher) error {
 		return err
 	}
 	c.log.Info("the center assigned this server its id", "id", id)
-	if err := c.cache.store(identityEntry, identity{Token: c.self.Token, ID: id}); err != nil {
-		c.log.Warn("cannot cache the id; the next start has to ask for it again", "error", err)
-	}
+	c.cache.keep(identityEntry, identity{Token: c.self.Token, ID: id})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.self.ServerID = id

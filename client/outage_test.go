@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cfgnode/configcenter/client"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/testpublisher"
 	"github.com/cfgnode/configcenter/internal/wire"
 	"github.com/cfgnode/configcenter/internal/zkconn"
@@ -101,6 +102,29 @@ func TestStartsFromTheCacheWhileZooKeeperIsDown(t *testing.T) {
 		f.awaitState(client.State{})
 		w.Release(nodes{"a": "2"})
 		f.wantOffered("\xff1", "2")
+	})
+}
+
+func TestAFailedCacheWriteIsRepeatedEvenDuringAnOutage(t *testing.T) {
+	each(t, func(w *world) {
+		proxy := w.throughProxy()
+		w.Create().Release(nodes{"a": "1"})
+		f := w.follow(w.open())
+		folder := w.config.CacheDir
+		w.must(errors.Join(os.RemoveAll(folder), os.WriteFile(folder, nil, 0o600))) // which stops root too
+		w.Release(nodes{"a": "2"})
+		f.await("2")
+		w.awaitLog("cannot write the cache")
+		proxy.Cut()
+		f.awaitState(client.State{Stale: true})
+
+		w.must(os.Remove(folder))
+		testenv.EventuallyEqual(w, "the cache's entries", 1, func() int {
+			paths, _ := filepath.Glob(filepath.Join(folder, "*", "files-*"))
+			return len(paths)
+		})
+		w.config.CacheAfter = time.Millisecond
+		w.follow(w.open()).wantOffered("2")
 	})
 }
 

@@ -35,7 +35,6 @@ type subscription struct {
 	reader     reader
 	synced     bool
 	cacheTried bool
-	uncached   fileSet   // accepted, but not yet in the cache
 	holdUntil  time.Time // when the update that is being spread is due
 
 	mu      sync.Mutex // the goroutine reads without it, being the only writer of all but drift
@@ -244,8 +243,10 @@ func (s *subscription) consider(ctx context.Context, offer offer) {
 		} else if next.refusal != nil && !refusedBefore {
 			s.log.Error("refused new configuration", "reason", next.refusal.err)
 		}
+		if s.client.cache != nil && next.inUse != nil && next.inUse.equal(offer.files) {
+			s.client.cache.keep(s.cacheEntry(), cached{s.reader.serverID, next.inUse.files()})
+		}
 	}
-	s.writeCache()
 	if next.trouble != nil && fmt.Sprint(s.verdict.trouble) != next.trouble.Error() {
 		s.log.Info("waiting for configuration", "reason", next.trouble)
 	}
@@ -265,7 +266,7 @@ func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verd
 				v.outputs[name] = output
 			}
 		}
-		v.inUse, v.refusal, s.uncached = offered, nil, offered
+		v.inUse, v.refusal = offered, nil
 	case ctx.Err() == nil: // being stopped says nothing about the content
 		reason := cmp.Or(redact(err.Error(), offered), "refused")
 		v.refusal = &refusal{files: offered, err: redactedError{reason, err}, output: output}
@@ -274,17 +275,6 @@ func (s *subscription) try(ctx context.Context, v verdict, offered fileSet) verd
 }
 
 func (s *subscription) cacheEntry() string { return "files-" + shortHash(s.names...) }
-
-func (s *subscription) writeCache() {
-	if s.uncached == nil || s.client.cache == nil {
-		return
-	}
-	if err := s.client.cache.store(s.cacheEntry(), cached{s.reader.serverID, s.uncached.files()}); err != nil {
-		s.log.Warn("cannot write the cache; will try again", "error", err)
-		return
-	}
-	s.uncached = nil
-}
 
 func (s *subscription) startFromCache(ctx context.Context) {
 	if s.cacheTried {
@@ -304,7 +294,6 @@ func (s *subscription) startFromCache(ctx context.Context) {
 		return
 	}
 	next := s.try(ctx, s.verdict, held)
-	s.uncached = nil
 	if next.inUse == nil {
 		if next.refusal != refused {
 			s.log.Error("refused the cached configuration", "reason", next.refusal.err)

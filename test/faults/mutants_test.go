@@ -52,7 +52,7 @@ var mutants = []mutant{
 		"internal/zkconn/fence.go", "session, err := f.conn.Session(ctx)",
 		"for i := 1; i < len(ops); i++ { _, _ = f.Multi(ctx, ops[i]) }; session, err := f.conn.Session(ctx)"},
 	{"never-renews-the-cache", errWrongBytes, embeddedKind, coldStartFault + "/client",
-		"client/subscription.go", "if s.uncached == nil ||", "if s.uncached == nil || s.client.cache.load(s.cacheEntry(), &cached{}) ||"},
+		"client/subscription.go", "if s.client.cache != nil &&", "if !s.client.cache.load(s.cacheEntry(), &cached{}) &&"},
 
 	{"overlooks-hand-edits", errNotConverged, embeddedKind, "edit/acl",
 		"internal/zksync/patrol.go", "touched.Store(true)", "touched.Store(false)"},
