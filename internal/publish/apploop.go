@@ -38,7 +38,7 @@ type appLoop struct {
 	registrations *rate.Limiter
 
 	packer     packer
-	published  int64
+	published  state
 	servers    int
 	nextPatrol time.Time
 	lastFault  string
@@ -46,6 +46,11 @@ type appLoop struct {
 	nextExpiry time.Time
 	churn
 }
+
+// state tells one Target from another, also when a recovery has replaced the history.
+type state struct{ era, revision int64 }
+
+func stateOf(t *target.Target) state { return state{t.Era, t.Revision} }
 
 func newAppLoop(p Publisher, storeID string, app model.AppID, tree *zksync.Tree) *appLoop {
 	return &appLoop{
@@ -106,7 +111,7 @@ func (l *appLoop) turn(ctx context.Context) (busy bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	if l.published = wanted.Revision; patrol {
+	if l.published = stateOf(wanted); patrol {
 		l.nextPatrol = time.Now().Add(patrolEvery)
 	}
 	if wanted.App.Deleted {
@@ -125,7 +130,7 @@ func (l *appLoop) publish(ctx context.Context, wanted *target.Target, patrol boo
 		}
 		return l.tree.Publish(ctx, nodes)
 	}
-	if l.published != wanted.Revision {
+	if l.published != stateOf(wanted) {
 		if err := write(); err != nil && !errors.Is(err, zksync.ErrMirror) || !patrol {
 			return err
 		}

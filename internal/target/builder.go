@@ -68,7 +68,7 @@ func (b *Builder) Target(ctx context.Context, tx *store.Tx, id model.AppID) (*Ta
 	if err != nil {
 		return nil, err
 	}
-	if target.Revision = revision; revision > cached.target.Revision {
+	if target.Revision, target.Era = revision, tx.Era(); revision > cached.target.Revision {
 		cached.target = target
 	}
 	return target, nil

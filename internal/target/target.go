@@ -13,8 +13,8 @@ import (
 // Target is what one app's servers should have. It holds hashes, not bytes, and is never changed.
 type Target struct {
 	App model.App
-	// Revision is the position of the last journal entry that mattered.
-	Revision int64
+	// Revision is the position of the last journal entry that mattered. It compares only within one Era.
+	Revision, Era int64
 	// Live is nil before the first release, and Rolling is nil outside a rollout.
 	Live, Rolling *Version
 	// Servers is in natural id order.
