@@ -23,10 +23,11 @@ build: editor
 	$(STATIC) $(GO) build -buildvcs=auto -o bin/configcenter ./cmd/configcenter
 
 # gotestsum lists each suite that was skipped for a missing program, which `go test` hides.
+# ./test is the longest package, so it starts first.
 test: editor
 	$(STATIC) $(GO) test -C tools ./...
 	$(STATIC) $(GO) build -o bin/tools/ gotest.tools/gotestsum
-	bin/tools/gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./...
+	bin/tools/gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(TESTFLAGS) ./test ./...
 
 # The long fault campaign. SEED=0 takes a seed from the clock.
 faults:

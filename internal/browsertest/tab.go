@@ -67,9 +67,11 @@ func (tab *Tab) until(function string, args ...any) {
 	})
 }
 
-// Visit loads a path of the console.
+// Visit loads a path of the console. It first lets a form that is being sent lead to its
+// next page, as that navigation would cancel this one.
 func (tab *Tab) Visit(path string) {
 	tab.t.Helper()
+	tab.until(`() => !document.querySelector("form[aria-busy]")`)
 	tab.do("visiting "+path, chromedp.Navigate(tab.base+path))
 	tab.checkTranslated()
 }

@@ -28,6 +28,7 @@ func TestASignOutWithoutZooKeeperHoldsAndForgetsExpiredOnes(t *testing.T) {
 		}))
 
 		link.Cut()
+		testenv.EventuallyEqual(t, "the center is writable", false, func() bool { return c.Center.Health().Writable })
 		testenv.Succeed(t, c.Center.SignOut(ctx, ticket, address))
 		_, err := c.Center.TicketCaller(ctx, ticket, address)
 		wantCode(t, err, model.Unauthenticated)
