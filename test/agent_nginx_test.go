@@ -140,7 +140,7 @@ func wantRefusal(t *testing.T, center *testcenter.Center, app model.AppID, messa
 	if err != nil {
 		t.Fatal(err)
 	}
-	if output := detail.Instances[0].Files[0].Output; !strings.Contains(status.Error, message) || !strings.Contains(output, message) {
+	if output := detail.Processes[0].Files[0].Output; !strings.Contains(status.Error, message) || !strings.Contains(output, message) {
 		t.Fatalf("the center shows the error %q and the output %q, want %q in both", status.Error, output, message)
 	}
 }

@@ -32,7 +32,7 @@ func TestOneCommandRotatesAPasswordThatSixAppsShare(t *testing.T) {
 	s.start("echo second-password | configcenter shared set prod db_password --secret").ends(0)
 	s.run("shared list prod", 0, "used by 6 apps, 6 outdated").never("-password")
 	s.run("shared release prod --dry-run", 2, "prod/mail: changes to release 1").never("-password")
-	s.run("shared release prod -m Rotate", 0, "published").never("-password", "refused")
+	s.run("shared release prod -m Rotate --wait", 0, "prod/billing: release 2 completed", "prod/shop: release 2 completed").never("-password", "refused")
 	for name, process := range processes {
 		process.Await("dsn.txt", "pg://"+name+":second-password@db")
 		if offered := process.Offered(); len(offered) != 2 {
@@ -45,7 +45,7 @@ func TestOneCommandRotatesAPasswordThatSixAppsShare(t *testing.T) {
 	s.run("shared snippet prod dsn", 0, "{{ .App }}")
 	s.run("shared delete prod dsn --snippet", 0)
 	s.run("shared delete prod db_password", 0)
-	s.run("shared release prod", 1, "prod/billing was not released")
+	s.run("shared release prod", 1, "prod/billing was not released", "prod/shop was not released")
 }
 
 func TestCLIPromotesOverridesAndLooksBack(t *testing.T) {

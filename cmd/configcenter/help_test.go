@@ -22,3 +22,11 @@ func TestEveryHelpTextHasAnExample(t *testing.T) {
 		}
 	}
 }
+
+func TestAMistypedSubcommandIsNamedBeforeItsFlags(t *testing.T) {
+	root := rootCommand()
+	root.SetArgs([]string{"keys", "remove", "prod/shop", "--server", "http://127.0.0.1:1"})
+	if err := root.Execute(); err == nil || !strings.Contains(err.Error(), `unknown command "remove"`) || !strings.Contains(err.Error(), "keys delete") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -83,7 +83,9 @@ func flagsFromEnvironment(flags *pflag.FlagSet) error {
 func parentCommand(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
 		Use: use, Short: short, Example: subcommands[0].Example, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		// The flags behind a mistyped subcommand are not the mistake.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE:               func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	parent.AddCommand(subcommands...)
 	return parent

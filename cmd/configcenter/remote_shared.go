@@ -94,11 +94,12 @@ func sharedDeleteCommand() *cobra.Command {
 func sharedReleaseCommand() *cobra.Command {
 	var request model.SharedRelease
 	var dryRun bool
+	var waiting waitFlags
 	cmd := remoteCommand(&cobra.Command{
 		Use: "release ENV", Short: "Release every outdated app with what is shared now", Args: cobra.ExactArgs(1),
 		Long: "Release each outdated app's live release with what the environment shares now. No draft goes along.\n" +
-			"Each app's freeze, approval and strategy apply. The command fails if any app is refused; run it again for those.",
-		Example: "  configcenter shared release prod --dry-run\n  configcenter shared release prod -m 'Rotate the database password'",
+			"Each app's freeze, approval and strategy apply. The command fails if any app is refused; run it again for those.\n\n" + pipeline.ExitCodes,
+		Example: "  configcenter shared release prod --dry-run\n  configcenter shared release prod -m 'Rotate the database password' --wait",
 	}, func(ctx context.Context, r *remote, args []string) error {
 		planned, err := restclient.Get[model.SharedPlan](ctx, r.Client, sharedPath(args[0], "plan"))
 		if err != nil {
@@ -115,12 +116,10 @@ func sharedReleaseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		r.print(list, func() { r.Receipts(list.Apps) })
-		if i := slices.IndexFunc(list.Apps, func(app model.AppReceipt) bool { return app.Receipt == nil }); i >= 0 {
-			return fmt.Errorf("%s was not released: %s", list.Apps[i].App, list.Apps[i].Error)
-		}
-		return nil
+		outcomes, err := waiting.releaser(r).Follow(ctx, list.Apps)
+		return cmp.Or(err, r.conclude(outcomes...))
 	})
+	waiting.register(cmd.Flags())
 	registerDryRun(cmd, &dryRun)
 	cmd.Flags().StringVarP(&request.Message, "message", "m", "", "say why, as `TEXT`")
 	cmd.Flags().StringVar(&request.Emergency, "emergency", "", "go ahead without a required approval, for this `REASON`")

@@ -49,7 +49,7 @@ func (c *Center) Server(ctx context.Context, caller model.Caller, id model.AppID
 		}
 		detail = model.ServerDetail{
 			ServerStatus: view.Status(assignment), DeclaredFacts: assignment.Record.Declared, AddedAt: assignment.Record.AddedAt,
-			Problems: assignment.Fault(), Files: []model.WantedFile{}, Instances: []model.Process{},
+			Problems: assignment.Fault(), Files: []model.WantedFile{}, Processes: []model.Process{},
 		}
 		// Labels that disagree leave the list empty. The plan names them.
 		variables, _ := render.Resolve(draftItems(tx, id).content().Variables, assignment.Server)
@@ -62,7 +62,7 @@ func (c *Center) Server(ctx context.Context, caller model.Caller, id model.AppID
 			detail.Files = append(detail.Files, wanted)
 		}
 		for _, process := range view.Processes(serverID) {
-			detail.Instances = append(detail.Instances, view.Process(assignment, process))
+			detail.Processes = append(detail.Processes, view.Process(assignment, process))
 		}
 		return detail, nil
 	})

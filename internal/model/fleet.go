@@ -87,7 +87,7 @@ type ServerDetail struct {
 	Variables []Variable `json:"variables"`
 	// Problems are why the server's present inputs fail, if they do.
 	Problems  []Problem `json:"problems,omitempty"`
-	Instances []Process `json:"instances"`
+	Processes []Process `json:"processes"`
 	AddedAt   time.Time `json:"added_at"`
 }
 

@@ -54,16 +54,38 @@ func (r Releaser) send(ctx context.Context, app model.AppID, request restclient.
 	if model.CodeOf(err) == model.Unavailable {
 		err = fmt.Errorf("%w. The release may have been made: see 'configcenter history %s'", err, app)
 	}
+	outcome := outcomeOf(app, receipt)
+	if awaitsPublishing() {
+		outcome.Ending = TimedOut
+	}
+	return outcome, err
+}
+
+func outcomeOf(app model.AppID, receipt model.Receipt) Outcome {
 	outcome := Outcome{
 		App: app, Release: receipt.Number, Approval: receipt.Approval, HeldBack: receipt.HeldBack,
 		Ending: Accepted, Detail: strings.ReplaceAll(string(receipt.Progress), "_", " "),
 	}
 	if receipt.Progress == model.AwaitingApproval {
 		outcome.Ending, outcome.Detail = ApprovalPending, ""
-	} else if awaitsPublishing() {
-		outcome.Ending = TimedOut
 	}
-	return outcome, err
+	return outcome
+}
+
+// Follow follows the releases that one request made in several apps. The error names each app that got none.
+func (r Releaser) Follow(ctx context.Context, apps []model.AppReceipt) (outcomes []Outcome, _ error) {
+	var failures []error
+	for _, app := range apps {
+		if app.Receipt == nil {
+			failures = append(failures, fmt.Errorf("%s was not released: %s", app.App, app.Error))
+			continue
+		}
+		outcome, err := r.follow(ctx, outcomeOf(app.App, *app.Receipt))
+		if outcomes = append(outcomes, outcome); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", app.App, err))
+		}
+	}
+	return outcomes, errors.Join(failures...)
 }
 
 // follow returns how a release ends. Without Wait it looks once, as a repeated request may have ended long ago.

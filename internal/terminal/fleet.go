@@ -72,7 +72,7 @@ func labels(all map[string]string) string {
 func (p Printer) Server(server model.ServerDetail) {
 	p.Fleet(model.Fleet{Servers: []model.ServerStatus{server.ServerStatus}})
 	p.Problems("error", server.Problems)
-	for _, process := range server.Instances {
+	for _, process := range server.Processes {
 		p.Linef("process %s", words(" ", process.Instance, process.Program, labels(process.Status)))
 		for _, file := range process.Files {
 			p.Linef("  %s", words(": ", file.Name, string(file.State), file.Error))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/cfgnode/configcenter/internal/model"
 )
@@ -42,16 +41,6 @@ func (p Printer) SharedPlan(planned model.SharedPlan) {
 			p.Linef("%s: %s", app.App, app.Error)
 		}
 	}
-}
-
-// Receipts prints what became of several apps' releases.
-func (p Printer) Receipts(receipts []model.AppReceipt) {
-	Table(p, "APP RELEASE OUTCOME", receipts, func(r model.AppReceipt) []any {
-		if r.Receipt == nil {
-			return []any{r.App, "-", "refused: " + r.Error}
-		}
-		return []any{r.App, releaseNumber(r.Receipt.Number), strings.ReplaceAll(string(r.Receipt.Progress), "_", " ")}
-	})
 }
 
 // Overrides prints temporary overrides.

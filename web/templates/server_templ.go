@@ -339,13 +339,13 @@ func ServerPage(server model.ServerDetail, revealed bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, process := range server.Instances {
+			for _, process := range server.Processes {
 				templ_7745c5c3_Err = serverProcess(process).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			if len(server.Instances) == 0 {
+			if len(server.Processes) == 0 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<div class=\"card\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
