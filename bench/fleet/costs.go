@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -115,7 +114,7 @@ func planSection(ctx context.Context) error {
 			return err
 		}
 		r, measured := rows[0], samples{}
-		for version := range cmp.Or(*rounds, 5) {
+		for version := range *rounds {
 			a, err := c.newFleetApp(ctx, r)
 			if err == nil {
 				err = a.save(ctx, version)

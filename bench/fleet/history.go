@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +34,7 @@ func historySection(ctx context.Context) error {
 		}
 		// A first start after the filling finds the journal behind and seeds it, so it does not count.
 		var measured samples
-		for _, count := range []int{1, cmp.Or(*rounds, 5)} {
+		for _, count := range []int{1, *rounds} {
 			measured = samples{}
 			for range count {
 				if err := errors.Join(visit(ctx, l, short, measured), visit(ctx, l, long, measured)); err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ func joinSection(ctx context.Context) error {
 				return err
 			}
 		}
-		for round := range cmp.Or(*rounds, 3) {
+		for round := range *rounds {
 			for i := range names {
 				name := names[(i+round)%len(names)]
 				if s := running[name]; s != nil {

@@ -31,12 +31,12 @@ var (
 	sections   = flag.StringSlice("sections", []string{"release", "bytes", "plan", "join", "history"}, "what to measure")
 	systems    = flag.StringSlice("systems", contenderNames(), "the systems in the release and join sections")
 	rowNames   = flag.StringSlice("rows", []string{"1000x4", "1000x64", "9000x4"}, "each SERVERSxKB; the sections after release take the first one's fleet")
-	rounds     = flag.Int("rounds", 0, "rounds for each median (default 3 to 9, by what a round costs)")
+	rounds     = flag.Int("rounds", 9, "rounds for each median")
 	sideRounds = flag.Int("side-rounds", 1, "rounds of an unplanned release and of plain delivery")
 	delivery   = flag.String("delivery", "packed", "the apps' delivery")
 	records    = flag.Int("records", 100_000, "audit records in the short history; the long one has ten times as many")
 	profiles   = flag.String("profiles", "", "keep profiles of the clients and the center from each timed round in this `folder`")
-	limit      = flag.Duration("limit", 20*time.Minute, "give up after this long")
+	limit      = flag.Duration("limit", 45*time.Minute, "give up after this long")
 
 	rows []row
 )

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +59,7 @@ func (m releases) measure(ctx context.Context, l *lab) error {
 		}
 		runners = append(runners, r)
 	}
-	for round := range cmp.Or(*rounds, m.defaultRounds()) {
+	for round := range *rounds {
 		for i := range runners {
 			if err := m.round(ctx, l, runners[(i+round)%len(runners)], planned); err != nil {
 				return err
@@ -77,14 +76,6 @@ func (m releases) measure(ctx context.Context, l *lab) error {
 		}
 	}
 	return nil
-}
-
-// defaultRounds is fewer where each round's plan takes seconds.
-func (r row) defaultRounds() int {
-	if r.Servers*r.KB > 10_000 {
-		return 3
-	}
-	return 9
 }
 
 func (m releases) startRunner(ctx context.Context, l *lab, name string) (*runner, error) {
