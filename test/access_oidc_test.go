@@ -8,6 +8,7 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
+	"github.com/cfgnode/configcenter/internal/browsertest"
 	"github.com/cfgnode/configcenter/internal/testcenter"
 	"github.com/cfgnode/configcenter/internal/testenv"
 )
@@ -25,8 +26,9 @@ func startSingleSignOn(t *testing.T) singleSignOn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = provider.Shutdown() })
-	c := startCenter(t, "", "--oidc-issuer", provider.Issuer(), "--oidc-client-id", provider.ClientID, "--oidc-client-secret", provider.ClientSecret,
-		"--oidc-redirect-url", "http://"+testenv.FreeAddress(t)+"/oidc/callback", "--trusted-proxy", "127.0.0.1",
+	address := testenv.FreeAddress(t)
+	c := startCenter(t, "", "--listen", address, "--oidc-issuer", provider.Issuer(), "--oidc-client-id", provider.ClientID, "--oidc-client-secret", provider.ClientSecret,
+		"--oidc-redirect-url", "http://"+address+"/oidc/callback", "--trusted-proxy", "127.0.0.1",
 		"--oidc-grant", "cn=ops,dc=example=releaser:prod/*", "--oidc-grant", "dev=editor:staging/*; dev=viewer:prod/*")
 	c.await("Sign in:")
 	return singleSignOn{t, provider, c}
@@ -99,4 +101,30 @@ func TestSingleSignOn(t *testing.T) {
 	admin.ask("GET /api/v1/audit?actor=token:admin", "").is(http.StatusOK, "192.0.2.9")
 	s.signIn(ana, http.StatusForbidden, "disabled")
 	browser.ask(me, "").is(http.StatusUnauthorized)
+}
+
+func TestConsoleKeepsAnEditThroughAnotherSingleSignOn(t *testing.T) {
+	t.Parallel()
+	s := startSingleSignOn(t)
+	admin := strangerAt(t, s.center.url)
+	admin.token = testcenter.Token
+	const file = "/apps/staging/shop/files/a.txt"
+	admin.ask("PUT /api/v1/apps/staging/shop", "{}").is(http.StatusCreated)
+	admin.ask("PUT /api/v1"+file, "old").is(http.StatusCreated)
+	ana := &mockoidc.MockUser{Subject: "1", Groups: []string{"dev"}}
+	s.provider.QueueUser(ana)
+	tab := browsertest.Open(t, s.center.url)
+	tab.Visit("/oidc/start?next=" + file)
+	tab.AwaitGone("#editor:not([data-ready])")
+	typeAtEnd(tab, " and new")
+
+	tab.Eval(`fetch("/signout", { method: "POST" })`)
+	tab.Click("#save")
+	s.provider.QueueUser(ana)
+	tab.Click("#sign-in-again a")
+	tab.Inspect("single-sign-on-again")
+	testenv.EventuallyEqual(t, "the sign-in", "200", func() string { return tab.Eval(`fetch("/api/v1/me").then((reply) => reply.status)`) })
+	tab.Click("#sign-in-again [type=submit]")
+	tab.AwaitGone("#sign-in-again, .unsaved")
+	admin.ask("GET /api/v1"+file, "").is(http.StatusOK, "old and new")
 }

@@ -88,6 +88,41 @@ func TestConsoleShowsABadRolloutTakenBack(t *testing.T) {
 	tab.Await(rollBackToBad, "Roll back to this")
 }
 
+func TestConsoleKeepsTheReleaseFormWhenThePlanMoves(t *testing.T) {
+	t.Parallel()
+	c, processes := startTill(t, 1, "mode: one\n")
+	tab, _ := signedIn(t, c)
+	c.Save(tillApp, tillFile, "mode: mine\n")
+	tab.Visit(tillURL + "/release")
+	tab.Fill("[name=message]", "A long explanation")
+	c.Save(tillApp, tillFile, "mode: theirs\n")
+	tab.Click("#release")
+	tab.Await("main .form-result", "Nothing was released")
+	tab.Await("#plan", "mine")
+
+	tab.Click("[data-review-again]")
+	tab.Await("#plan", "theirs")
+	tab.Inspect("release-reviewed-again")
+	tab.Click("#release")
+	processes[0].Await(tillFile, "mode: theirs\n")
+	tab.Visit(tillURL + "/releases")
+	tab.Await("main", "A long explanation")
+}
+
+func TestConsoleWarnsOfAnUnsavedRow(t *testing.T) {
+	t.Parallel()
+	c, _ := startTill(t, 0, "mode: one\n")
+	tab, _ := signedIn(t, c)
+	tab.Visit(tillURL + "/settings")
+	tab.Click("[name=strategy][value=staged]")
+	tab.Click("#strategy [type=submit]")
+	tab.Await("#toast", "")
+	tab.Click("#strategy li:nth-child(2) [data-remove-row]")
+	if tab.Eval(`dispatchEvent(new Event("beforeunload", { cancelable: true }))`) != "false" {
+		t.Error("the page would be left with no warning")
+	}
+}
+
 func TestConsoleSteersARollout(t *testing.T) {
 	t.Parallel()
 	c, processes := startTill(t, 3, "mode: one\n")

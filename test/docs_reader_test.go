@@ -144,10 +144,10 @@ func (r *manualReader) follow(script string) error {
 	}
 	ctx, cancel := context.WithTimeout(r.t.Context(), 3*testenv.Patience)
 	defer cancel()
-	var printed process
+	var printed testenv.Transcript
 	r.must(interp.StdIO(strings.NewReader("what the reader types\n"), &printed, &printed)(r.runner))
 	if err := r.runner.Run(ctx, file); err != nil {
-		return fmt.Errorf("%w:\n%s", err, printed.printed())
+		return fmt.Errorf("%w:\n%s", err, printed.String())
 	}
 	return nil
 }

@@ -9,6 +9,19 @@ import (
 	"github.com/cfgnode/configcenter/internal/testenv"
 )
 
+func TestConsoleLeavesASnippetThatIsNotUTF8Alone(t *testing.T) {
+	t.Parallel()
+	c := testcenter.Start(t, "")
+	c.CreateApp("prod/shop")
+	_, _, err := c.Center.SaveSnippet(t.Context(), testcenter.Admin, "prod", "latin", "", []byte("caf\xe9\n"))
+	testenv.Succeed(t, err)
+	tab, _ := signedIn(t, c)
+	tab.Visit("/environments/prod/shared")
+	tab.Click("#snippet-latin a.mono")
+	tab.Await("main", "not UTF-8 text")
+	tab.AwaitGone("textarea")
+}
+
 func TestConsoleSharesAndUpdatesApps(t *testing.T) {
 	t.Parallel()
 	c := testcenter.Start(t, "")

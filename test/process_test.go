@@ -1,7 +1,6 @@
 package test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -28,9 +26,7 @@ type process struct {
 	t      testing.TB
 	cmd    *exec.Cmd
 	exited chan struct{}
-
-	mu     sync.Mutex
-	output bytes.Buffer
+	output testenv.Transcript
 }
 
 func startProcess(t testing.TB, env []string, program string, args ...string) *process {
@@ -43,7 +39,7 @@ func startProcess(t testing.TB, env []string, program string, args ...string) *p
 func startCommand(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = p, p
+	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
 	if _, err := p.cmd.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
@@ -66,17 +62,7 @@ func startCommand(t testing.TB, cmd *exec.Cmd) *process {
 	return p
 }
 
-func (p *process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.Write(data)
-}
-
-func (p *process) printed() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
+func (p *process) printed() string { return p.output.String() }
 
 // await waits until the process has printed a match of pattern, and returns its last group.
 func (p *process) await(pattern string) string {
@@ -114,13 +100,13 @@ type centerProcess struct {
 // startCenter runs a center on the ZooKeeper at address, or with "" on its embedded one.
 func startCenter(t testing.TB, address string, args ...string) *centerProcess {
 	t.Helper()
-	c := &centerProcess{args: append([]string{"serve", "--data", t.TempDir()}, args...)}
+	c := &centerProcess{args: append([]string{"serve", "--data", t.TempDir(), "--listen", testenv.FreeAddress(t)}, args...)}
 	where := []string{"--zookeeper", address}
 	if address == "" {
 		where = []string{"--zookeeper-listen", testenv.FreeAddress(t)}
 	}
-	c.run(t, append(where, "--listen", testenv.FreeAddress(t))...)
-	c.args = append(c.args, where[0], c.zookeeper, "--listen", strings.TrimPrefix(c.url, "http://"))
+	c.run(t, where...)
+	c.args = append(c.args, where[0], c.zookeeper)
 	return c
 }
 

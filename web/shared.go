@@ -37,11 +37,14 @@ func deleteShared(r *request) error {
 	return r.reload("shared_deleted", r.center.EditShared(r.ctx, r.caller, r.param("env"), edit))
 }
 
-// storedSnippet returns the named snippet, which is zero if there is none yet.
+// storedSnippet returns the named snippet, which is zero if there is none yet. It refuses one that a form would corrupt.
 func storedSnippet(r *request) (model.Source, error) {
 	snippet, err := r.center.Snippet(r.ctx, r.caller, r.param("env"), r.field("name"))
 	if model.CodeOf(err) == model.NotFound {
 		return model.Source{}, nil
+	}
+	if err == nil && !editable(snippet.Content) {
+		err = model.Errorf(model.Invalid, "%s", r.text("shared_snippet_opaque"))
 	}
 	return snippet, err
 }

@@ -85,6 +85,8 @@ func Open(t testing.TB, base string) *Tab {
 		}
 	})
 	tab.must("opening a tab", chromedp.Do(ctx))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: countPosts})
+	tab.must("adding a script", err)
 	tab.Resize(1360, 860)
 	return tab
 }

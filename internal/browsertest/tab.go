@@ -54,11 +54,30 @@ func (tab *Tab) Eval(expression string) string {
 	return value
 }
 
-// until calls a JavaScript function until it returns true, across page loads.
+// countPosts runs before each page's scripts. It keeps unsettled above zero while a POST is under way,
+// and for good once its answer makes the page leave.
+const countPosts = `{
+	window.unsettled = 0;
+	const send = fetch;
+	window.fetch = async (url, options) => {
+		if (options?.method !== "POST") return send(url, options);
+		unsettled++;
+		try {
+			const response = await send(url, options), text = await response.text();
+			return Object.assign(response, { text: async () => text, json: async () => JSON.parse(text) });
+		} finally {
+			setTimeout(() => unsettled--); // after the page has acted on the answer
+		}
+	};
+	navigation.addEventListener("navigate", (event) => unsettled > 0 && !event.destination.sameDocument && unsettled++);
+}`
+
+// until calls a JavaScript function until it returns true, across page loads. It passes over a page
+// that a form is about to replace, as a live update can show the form's effect there first.
 func (tab *Tab) until(function string, args ...any) {
 	tab.t.Helper()
 	testenv.Eventually(tab.t, func() error {
-		got, err := tab.evaluate(`(...args) => document.readyState === "complete" && (`+function+`)(...args)`, args...)
+		got, err := tab.evaluate(`(...args) => document.readyState === "complete" && !window.unsettled && (`+function+`)(...args)`, args...)
 		if got == "true" {
 			return nil
 		}
@@ -67,11 +86,10 @@ func (tab *Tab) until(function string, args ...any) {
 	})
 }
 
-// Visit loads a path of the console. It first lets a form that is being sent lead to its
-// next page, as that navigation would cancel this one.
+// Visit loads a path of the console.
 func (tab *Tab) Visit(path string) {
 	tab.t.Helper()
-	tab.until(`() => !document.querySelector("form[aria-busy]")`)
+	tab.until("() => true") // a form's redirect would cancel this navigation
 	tab.do("visiting "+path, chromedp.Navigate(tab.base+path))
 	tab.checkTranslated()
 }

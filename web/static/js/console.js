@@ -2,7 +2,7 @@
 
 import { find, message, onClick, showLocalTimes, toast } from "./dom.js";
 import { enhanceForms, signInAgain } from "./forms.js";
-import { stayLive } from "./live.js";
+import { refreshFrom, stayLive } from "./live.js";
 import { enhanceRows } from "./rows.js";
 
 /**
@@ -46,6 +46,16 @@ onClick("[data-close]", (button) => button.closest("dialog")?.close());
 // A secret that is shown once leaves the page with its dialog.
 document.addEventListener("close", ({ target }) => target instanceof Element && target.querySelector(".shown-once") && location.reload(), true);
 onClick("[data-sign-in]", signInAgain);
+
+// A plan that has moved is replaced in place, so that the release form keeps its input.
+onClick("[data-review-again]", async (link, event) => {
+  event.preventDefault();
+  const digest = find("#digest", HTMLInputElement);
+  const refused = digest.value;
+  if (!(await refreshFrom(location.href).catch(() => false))) toast(message("unreachable"));
+  else if (digest.value === refused) location.reload(); // the new plan has no release form
+  else link.closest(".form-result")?.replaceChildren();
+});
 
 // data-copy names the element whose text is copied.
 onClick("[data-copy]", async (button) => {

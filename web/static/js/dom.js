@@ -17,12 +17,12 @@ export function find(selector, type, root = document) {
 /**
  * Handles clicks on matching elements, those that arrive later too.
  * @param {string} selector
- * @param {(element: HTMLElement) => unknown} handle
+ * @param {(element: HTMLElement, event: Event) => unknown} handle
  */
 export function onClick(selector, handle) {
-  document.addEventListener("click", ({ target }) => {
-    const element = target instanceof Element ? target.closest(selector) : null;
-    if (element instanceof HTMLElement) handle(element);
+  document.addEventListener("click", (event) => {
+    const element = event.target instanceof Element ? event.target.closest(selector) : null;
+    if (element instanceof HTMLElement) handle(element, event);
   });
 }
 

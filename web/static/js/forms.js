@@ -11,6 +11,9 @@ export const unsaved = new Set();
 /** @type {WeakSet<HTMLFormElement>} */
 const sending = new WeakSet();
 
+/** Forms with input that came after they were last sent. @type {WeakSet<HTMLFormElement>} */
+const editedSince = new WeakSet();
+
 /**
  * @param {string} url
  * @param {FormData} body
@@ -44,6 +47,7 @@ export async function submit(form, submitter) {
   const url = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
   const body = new FormData(form, submitter);
   sending.add(form);
+  editedSince.delete(form);
   form.ariaBusy = "true";
   try {
     let response = await post(url, body);
@@ -93,7 +97,7 @@ function follow(form, redirect) {
     document.dispatchEvent(new Event("signed-in"));
     return;
   }
-  unsaved.delete(form);
+  if (!editedSince.has(form)) unsaved.delete(form);
   sessionStorage.setItem("notice", redirect.notice);
   if (redirect.location) location.assign(redirect.location);
   else location.reload();
@@ -109,7 +113,9 @@ export function enhanceForms() {
   });
   document.addEventListener("input", ({ target }) => {
     const form = target instanceof Element ? target.closest("form") : null;
-    if (form?.hasAttribute("data-guard")) unsaved.add(form);
+    if (!form?.hasAttribute("data-guard")) return;
+    unsaved.add(form);
+    editedSince.add(form);
   });
   addEventListener("beforeunload", (event) => {
     if (unsaved.size > 0) event.preventDefault();

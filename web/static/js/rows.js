@@ -2,6 +2,14 @@
 
 import { find, onClick } from "./dom.js";
 
+/**
+ * Makes a change of rows count as unsaved input.
+ * @param {Element} editor
+ */
+function noteEdit(editor) {
+  editor.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 export function enhanceRows() {
   onClick("[data-add-row]", (button) => {
     const editor = button.closest("[data-rows]");
@@ -9,10 +17,13 @@ export function enhanceRows() {
     const rows = find("ol", HTMLOListElement, editor);
     rows.append(find("template", HTMLTemplateElement, editor).content.cloneNode(true));
     find("li:last-child select", HTMLSelectElement, rows).focus();
+    noteEdit(editor);
   });
   onClick("[data-remove-row]", (button) => {
     const editor = button.closest("[data-rows]");
+    if (!editor) return;
     button.closest("li")?.remove();
-    if (editor) find("[data-add-row]", HTMLButtonElement, editor).focus();
+    find("[data-add-row]", HTMLButtonElement, editor).focus();
+    noteEdit(editor);
   });
 }
