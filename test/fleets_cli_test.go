@@ -45,7 +45,7 @@ func TestOneCommandRotatesAPasswordThatSixAppsShare(t *testing.T) {
 	s.run("shared snippet prod dsn", 0, "{{ .App }}")
 	s.run("shared delete prod dsn --snippet", 0)
 	s.run("shared delete prod db_password", 0)
-	s.run("shared release prod", 1, "prod/billing was not released", "prod/shop was not released")
+	s.run("shared release prod", 1, "prod/billing: not released: ", "prod/shop: not released: ")
 }
 
 func TestCLIPromotesOverridesAndLooksBack(t *testing.T) {

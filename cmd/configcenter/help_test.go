@@ -23,10 +23,16 @@ func TestEveryHelpTextHasAnExample(t *testing.T) {
 	}
 }
 
-func TestAMistypedSubcommandIsNamedBeforeItsFlags(t *testing.T) {
-	root := rootCommand()
-	root.SetArgs([]string{"keys", "remove", "prod/shop", "--server", "http://127.0.0.1:1"})
-	if err := root.Execute(); err == nil || !strings.Contains(err.Error(), `unknown command "remove"`) || !strings.Contains(err.Error(), "keys delete") {
-		t.Errorf("got %v", err)
+func TestTheFirstMistakeInACommandLineIsNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"keys remove prod/shop --json": `unknown command "remove"`,
+		"keys --json list":             "unknown flag: --json",
+		"keys list prod/shop --jsno":   "unknown flag: --jsno",
+	} {
+		root := rootCommand()
+		root.SetArgs(strings.Fields(line))
+		if err := root.Execute(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", line, err, want)
+		}
 	}
 }

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,10 +84,15 @@ func flagsFromEnvironment(flags *pflag.FlagSet) error {
 func parentCommand(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
 		Use: use, Short: short, Example: subcommands[0].Example, Args: cobra.NoArgs,
-		// The flags behind a mistyped subcommand are not the mistake.
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		RunE:               func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	// The flags behind a mistyped subcommand are not the mistake. Subcommands inherit this function.
+	parent.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd != parent {
+			return err
+		}
+		return cmp.Or(cmd.ValidateArgs(cmd.Flags().Args()), err)
+	})
 	parent.AddCommand(subcommands...)
 	return parent
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -39,17 +38,15 @@ func (w *waitFlags) release(ctx context.Context, r *remote, app model.AppID, req
 	return r.conclude(outcome)
 }
 
-// conclude prints the outcomes, and exits with the code of the last that has one.
+// conclude prints the outcomes, and exits with the code of the worst.
 func (r *remote) conclude(outcomes ...pipeline.Outcome) error {
 	r.print(map[string]any{"outcomes": append([]pipeline.Outcome{}, outcomes...)}, func() {
 		for _, outcome := range outcomes {
 			outcome.Print(r.Printer)
 		}
 	})
-	for _, outcome := range slices.Backward(outcomes) {
-		if code := outcome.Ending.ExitCode(); code != 0 {
-			return exitError{code: code}
-		}
+	if code := pipeline.ExitCodeOf(outcomes); code != 0 {
+		return exitError{code: code}
 	}
 	return nil
 }

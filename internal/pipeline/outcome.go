@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,6 +15,7 @@ type Ending string
 // The endings. A release that was not waited for is Accepted.
 const (
 	Unchanged        Ending = "unchanged"
+	NotReleased      Ending = "not_released"
 	Accepted         Ending = "accepted"
 	Completed        Ending = "completed"
 	Refused          Ending = "refused"
@@ -41,7 +43,19 @@ const ExitCodes = `Exit codes:
 
 // ExitCode is what a command that saw this ending exits with.
 func (e Ending) ExitCode() int {
-	return map[Ending]int{Refused: 3, RolledBack: 4, Aborted: 5, Superseded: 5, TimedOut: 6, ApprovalPending: 7, ApprovalRejected: 8}[e]
+	return map[Ending]int{NotReleased: 1, Refused: 3, RolledBack: 4, Aborted: 5, Superseded: 5, TimedOut: 6, ApprovalPending: 7, ApprovalRejected: 8}[e]
+}
+
+// ExitCodeOf is the code of the first outcome that has ended badly, or else of the first that has yet to end.
+func ExitCodeOf(outcomes []Outcome) (code int) {
+	for _, outcome := range outcomes {
+		if own := outcome.Ending.ExitCode(); outcome.Ending == TimedOut || outcome.Ending == ApprovalPending {
+			code = cmp.Or(code, own)
+		} else if own != 0 {
+			return own
+		}
+	}
+	return code
 }
 
 // Outcome is what became of one app's release.
@@ -62,6 +76,8 @@ func (o Outcome) String() string {
 	switch {
 	case o.Ending == Unchanged:
 		subject, ending = "", "nothing to release"
+	case o.Ending == NotReleased:
+		subject = ""
 	case o.Release == 0:
 		subject = fmt.Sprintf("request %d: ", o.Approval)
 	}

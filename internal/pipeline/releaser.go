@@ -72,20 +72,24 @@ func outcomeOf(app model.AppID, receipt model.Receipt) Outcome {
 	return outcome
 }
 
-// Follow follows the releases that one request made in several apps. The error names each app that got none.
+// Follow follows the releases that one request made in several apps, one after another.
 func (r Releaser) Follow(ctx context.Context, apps []model.AppReceipt) (outcomes []Outcome, _ error) {
-	var failures []error
 	for _, app := range apps {
 		if app.Receipt == nil {
-			failures = append(failures, fmt.Errorf("%s was not released: %s", app.App, app.Error))
+			outcomes = append(outcomes, Outcome{App: app.App, Ending: NotReleased, Detail: app.Error})
 			continue
 		}
-		outcome, err := r.follow(ctx, outcomeOf(app.App, *app.Receipt))
-		if outcomes = append(outcomes, outcome); err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", app.App, err))
+		outcome := outcomeOf(app.App, *app.Receipt)
+		if r.Wait && app.Receipt.Progress == model.Publishing {
+			outcome.Ending = TimedOut // the center's own wait has run out, and plain readers report nothing
 		}
+		outcome, err := r.follow(ctx, outcome)
+		if err != nil {
+			return outcomes, fmt.Errorf("%s: %w", app.App, err)
+		}
+		outcomes = append(outcomes, outcome)
 	}
-	return outcomes, errors.Join(failures...)
+	return outcomes, nil
 }
 
 // follow returns how a release ends. Without Wait it looks once, as a repeated request may have ended long ago.
