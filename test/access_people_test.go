@@ -167,7 +167,7 @@ func (p *person) listen(app string) (awaitClose func() (signals int)) {
 func TestRevokingActsAtOnceOnEveryCenter(t *testing.T) {
 	t.Parallel()
 	first := testcenter.Start(t, "")
-	second := testcenter.Start(t, first.ZooKeeper, func(config *server.Config) { config.KeyFile = first.Config.Data.KeyFile("") })
+	second := testcenter.Start(t, first.ZooKeeper, sharingKeyOf(first))
 	first.CreateApp("prod/shop")
 	first.Declare("prod/shop", "1", model.Facts{})
 	first.Save("prod/shop", "a.txt", "one")
@@ -182,11 +182,16 @@ func TestRevokingActsAtOnceOnEveryCenter(t *testing.T) {
 	const file = "GET /api/v1/apps/prod/shop/servers/1/files/a.txt"
 	version := poller.ask(file, "").is(http.StatusOK).header.Get("ETag")
 	polled := make(chan answered, 1)
-	go func() { polled <- poller.ask(file+"?wait=60s", "", "If-None-Match: "+version) }()
+	go func() {
+		defer close(polled) // also if ask ends this goroutine
+		polled <- poller.ask(file+"?wait=60s", "", "If-None-Match: "+version)
+	}()
 	byToken, byCookie := poller.listen("prod/shop"), ana.listen("prod/shop")
 	admin.ask("DELETE /api/v1/tokens/"+made.ID, "").is(http.StatusNoContent)
 	poller.ask(file, "").is(http.StatusUnauthorized)
-	(<-polled).is(http.StatusUnauthorized)
+	for reply := range polled {
+		reply.is(http.StatusUnauthorized)
+	}
 	admin.ask("PUT /api/v1/users/ana", `{"disabled": true}`).is(http.StatusOK)
 	if byToken() == 0 || byCookie() == 0 {
 		t.Error("a socket was never open")

@@ -77,7 +77,7 @@ func (j *job) ends(code int, texts ...string) *job {
 	j.t.Helper()
 	err := j.cmd.Wait()
 	printed := j.stdout.String() + j.stderr.String()
-	if j.cmd.ProcessState.ExitCode() != code {
+	if j.cmd.ProcessState.ExitCode() != code || strings.Contains(printed, "DATA RACE") {
 		j.t.Fatalf("%s: %v, want exit code %d\n%s", j.line, err, code, printed)
 	}
 	for _, text := range texts {

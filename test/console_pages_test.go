@@ -38,10 +38,7 @@ func busyCenter(t *testing.T) *testcenter.Center {
 			c.Run(app, id, func(config *client.Config) { config.IP, config.Hostname, config.Key = facts.IP, facts.Hostname, key })
 		}
 	}
-	secret := model.Variable{Scope: model.AppScope, Name: "password", Value: model.Encode("hunter2hunter2"), Secret: true}
-	if err := c.Center.EditVariables(t.Context(), testcenter.Admin, app, center.VariableEdit{Variable: secret}); err != nil {
-		t.Fatal(err)
-	}
+	c.SetSecret(app, model.AppScope, "password", "hunter2hunter2")
 	c.Set(app, model.AppScope, "threads", "8")
 	c.Save(app, "limits.yaml", "connections: 500\n")
 	c.Save(app, "server.properties", fmt.Sprintf(tourTemplate, 168))
@@ -87,6 +84,9 @@ func TestConsolePages(t *testing.T) {
 				}
 				tab.Visit(page[1])
 				tab.AwaitGone("#editor:not([data-ready])")
+				if isError := tab.Eval(`document.querySelector("main > .empty > h1") !== null`) == "true"; isError != (page[0] == "missing") {
+					t.Errorf("%s: that it is the page of an error is %v", page[1], isError)
+				}
 				tab.Inspect(page[0])
 				if strings.Contains(tab.Eval("document.documentElement.outerHTML"), "hunter2") {
 					t.Errorf("%s shows a secret", page[1])

@@ -33,13 +33,13 @@ func TestSIGTERMFinishesRequestsAndAnswersLongPolls(t *testing.T) {
 	address := strings.TrimPrefix(c.url, "http://")
 	begin := func(request, headers string) (net.Conn, func() int) {
 		conn, err := net.Dial("tcp", address)
-		noError(t, err)
+		testenv.Succeed(t, err)
 		t.Cleanup(func() { conn.Close() })
 		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: center\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n", request, testcenter.Token, headers)
 		replies := bufio.NewReader(conn)
 		return conn, func() int {
 			response, err := http.ReadResponse(replies, nil)
-			noError(t, err)
+			testenv.Succeed(t, err)
 			defer response.Body.Close()
 			return response.StatusCode
 		}
@@ -50,7 +50,7 @@ func TestSIGTERMFinishesRequestsAndAnswersLongPolls(t *testing.T) {
 		t.Fatalf("the upload began with %d", status)
 	}
 
-	noError(t, c.cmd.Process.Signal(syscall.SIGTERM))
+	testenv.Succeed(t, c.cmd.Process.Signal(syscall.SIGTERM))
 	c.await(`"msg":"stopping`)
 	fmt.Fprint(upload, "late")
 	if upload, poll := uploaded(), polled(); upload != http.StatusCreated || poll != http.StatusServiceUnavailable {
@@ -83,16 +83,16 @@ func TestACenterDoesNotStartOnDataThatItMayNotChange(t *testing.T) {
 	}
 	alter := func(path, statement string) {
 		db, err := sql.Open("sqlite", path)
-		noError(t, err)
+		testenv.Succeed(t, err)
 		defer db.Close()
 		_, err = db.Exec(statement)
-		noError(t, err)
+		testenv.Succeed(t, err)
 	}
 	otherKey := c.Config
 	otherKey.KeyFile = filepath.Join(t.TempDir(), "other.key")
 	wantRefusal(otherKey, "put the key back")
 	_, err := keyring.Create(otherKey.KeyFile)
-	noError(t, err)
+	testenv.Succeed(t, err)
 	wantRefusal(otherKey, "another cluster key")
 
 	alter(c.Config.Data.ZooKeeper(), "PRAGMA user_version = 99")
@@ -140,14 +140,14 @@ func TestThreeCentersBehindTheExampleBalancer(t *testing.T) {
 	zk, address, dir := zktest.Embedded(t), testenv.FreeAddress(t), t.TempDir()
 	first := testcenter.Start(t, zk.Address())
 	password, err := first.SetUp(t.Context())
-	noError(t, err)
+	testenv.Succeed(t, err)
 	second, third := testcenter.Start(t, zk.Address(), sharingKeyOf(first)), testcenter.Start(t, zk.Address(), sharingKeyOf(first))
 	example, err := os.ReadFile("../examples/balancer/nginx.conf")
-	noError(t, err)
+	testenv.Succeed(t, err)
 	site := strings.NewReplacer("center1:8080", first.Address, "center2:8080", second.Address, "center3:8080", third.Address,
 		"listen 80", "listen "+address).Replace(string(example))
 	frame, _, _ := strings.Cut(nginxTemplate, "server {")
-	noError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte("master_process off;\n"+frame+site+"}"), 0o600))
+	testenv.Succeed(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte("master_process off;\n"+frame+site+"}"), 0o600))
 	balancer := &centerProcess{process: startProcess(t, nil, nginx, "-p", dir, "-e", "stderr", "-c", "nginx.conf"), url: "http://" + address}
 	testenv.Eventually(t, func() error { _, err := fetchPage(address + "/readyz"); return err })
 

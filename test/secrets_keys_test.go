@@ -95,7 +95,7 @@ func TestKeysCommands(t *testing.T) {
 	c := testcenter.Start(t, "")
 	old := releaseVault(c)
 	var made model.NewAppKey
-	noError(t, json.Unmarshal([]byte(mustRun(t, "keys", "rotate", string(vault), "--json", "--server", c.URL)), &made))
+	testenv.Succeed(t, json.Unmarshal([]byte(mustRun(t, "keys", "rotate", string(vault), "--json", "--server", c.URL)), &made))
 	if listed := mustRun(t, "keys", "list", string(vault), "--server", c.URL); !strings.Contains(listed, made.ID) || !strings.Contains(listed, "waits for 1 server: 1") {
 		t.Errorf("the list is:\n%s", listed)
 	}
@@ -105,17 +105,17 @@ func TestKeysCommands(t *testing.T) {
 
 func copyKeyFile(t *testing.T, from, to string) {
 	text, err := os.ReadFile(from)
-	noError(t, errors.Join(err, os.WriteFile(to, text, 0o600)))
+	testenv.Succeed(t, errors.Join(err, os.WriteFile(to, text, 0o600)))
 }
 
 // secretsOpened returns how many of the secrets in a stopped center's database a key file opens, and how many there are.
 func secretsOpened(t *testing.T, data server.DataDir, keyFile string) (opened, all int) {
 	keys, err := keyring.Load(keyFile)
-	noError(t, err)
+	testenv.Succeed(t, err)
 	database, err := store.Open(t.Context(), data.Database())
-	noError(t, err)
+	testenv.Succeed(t, err)
 	defer database.Close()
-	noError(t, database.View(t.Context(), func(tx *store.Tx) error {
+	testenv.Succeed(t, database.View(t.Context(), func(tx *store.Tx) error {
 		for _, secret := range store.Secrets.List(tx, store.Global) {
 			all++
 			if _, err := keys.Open(secret.ID, secret.Sealed); err == nil {
@@ -139,11 +139,11 @@ func TestClusterKeyRotatesUnderTwoRunningCenters(t *testing.T) {
 		peer := testcenter.Start(t, zk.Address(), func(config *server.Config) { config.KeyFile = peerFile })
 		running := first.Run(vault, "1", testcenter.WithKey(releaseVault(first)))
 		_, err := first.Center.PutWebhook(t.Context(), testcenter.Admin, "idle", model.WebhookSpec{URL: first.URL + "/healthz", Pattern: "none/*"})
-		noError(t, err)
+		testenv.Succeed(t, err)
 		password, err := first.SetUp(t.Context())
-		noError(t, err)
+		testenv.Succeed(t, err)
 		ticket, err := first.Center.SignIn(t.Context(), center.FirstAdministrator, password, "")
-		noError(t, err)
+		testenv.Succeed(t, err)
 		signedIn := func() bool {
 			_, err := first.Center.TicketCaller(t.Context(), ticket, "")
 			return err == nil

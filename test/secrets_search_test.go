@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cfgnode/configcenter/internal/rest"
+	"github.com/cfgnode/configcenter/internal/testenv"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 )
 
@@ -48,16 +49,16 @@ type searcher struct {
 func (s searcher) send(method, path, body string) (status int, reply string) {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
-	noError(s.t, err)
+	testenv.Succeed(s.t, err)
 	request.Close = true
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	response, err := http.DefaultClient.Do(request)
-	noError(s.t, err)
+	testenv.Succeed(s.t, err)
 	defer response.Body.Close()
 	var whole, content bytes.Buffer
-	noError(s.t, response.Header.Write(&whole))
+	testenv.Succeed(s.t, response.Header.Write(&whole))
 	_, err = io.Copy(io.MultiWriter(&whole, &content), response.Body)
-	noError(s.t, err)
+	testenv.Succeed(s.t, err)
 	if s.exempt == nil || !s.exempt.MatchString(path) {
 		// A mark may be inside a JSON field of bytes, or split by the tags of highlighting.
 		s.marks.wantNone(s.t, method+" "+path, whole.String()+decodedFields(content.String())+pageTag.ReplaceAllString(content.String(), ""))
@@ -87,7 +88,7 @@ func (s searcher) everyRoute(sets ...map[string]string) (unanswered []string) {
 		}
 	}
 	_, text := s.send("GET", rest.Prefix+"/openapi.json", "")
-	noError(s.t, json.Unmarshal([]byte(text), &document))
+	testenv.Succeed(s.t, json.Unmarshal([]byte(text), &document))
 	if len(document.Paths) == 0 {
 		s.t.Fatal("the document has no routes")
 	}
@@ -146,20 +147,13 @@ func (s searcher) everyPage(queue ...string) (read []string) {
 
 var pageTag = regexp.MustCompile(`<[^>]*>`)
 
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func sessionWith(t *testing.T, address string, credentials ...string) *zkconn.Session {
 	t.Helper()
 	conn, err := zkconn.Open(zkconn.Config{Address: address, Credentials: credentials})
-	noError(t, err)
+	testenv.Succeed(t, err)
 	t.Cleanup(conn.Close)
 	session, err := conn.Session(t.Context())
-	noError(t, err)
+	testenv.Succeed(t, err)
 	return session
 }
 

@@ -55,7 +55,7 @@ func runTalker(t *testing.T, c *testcenter.Center, key string) {
 		ZooKeeper: c.ZooKeeper, App: string(vault), ServerID: "2", Key: key, NoCache: true,
 		SessionTimeout: testenv.Patience / 2, Logger: slog.New(slog.DiscardHandler),
 	})
-	noError(t, err)
+	testenv.Succeed(t, err)
 	t.Cleanup(talker.Close)
 	_, err = client.WatchFiles(t.Context(), talker, nil, client.FilesOptions[client.Files]{Apply: func(ctx context.Context, files client.Files) error {
 		text := string(files["db.yaml"])
@@ -69,7 +69,7 @@ func runTalker(t *testing.T, c *testcenter.Center, key string) {
 		}
 		return nil
 	}})
-	noError(t, err)
+	testenv.Succeed(t, err)
 }
 
 // exerciseVault takes a secret through releases, refusals, a rollback, a failed rollout, a request for
@@ -84,7 +84,7 @@ func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *testen
 
 	c.SetSecret(vault, model.AppScope, "password", secondSecret)
 	plan, err := c.Center.Plan(t.Context(), testcenter.Admin, vault, nil)
-	noError(t, err)
+	testenv.Succeed(t, err)
 	if changed := plan.Changes.Variables; !plan.Changed || len(changed) != 1 || !changed[0].Secret || len(plan.Groups) == 0 {
 		t.Errorf("the plan does not say that a secret changed, and for whom: %s", model.Encode(plan))
 	}
@@ -97,7 +97,7 @@ func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *testen
 	c.Release(vault)
 	failures(1)
 	_, err = c.Center.Rollback(t.Context(), testcenter.Admin, vault, model.RollbackOptions{To: 1})
-	noError(t, err)
+	testenv.Succeed(t, err)
 	quiet.Await("db.yaml", vaultFile(secondSecret, "1")) // a rollback keeps today's secret
 	c.AwaitCounts(vault, model.Counts{Current: 2})
 
@@ -106,15 +106,15 @@ func exerciseVault(t *testing.T, c *testcenter.Center, key string, hooks *testen
 	failures(2)
 	c.AwaitCounts(vault, model.Counts{Current: 2})
 
-	noError(t, c.Center.RequireApproval(t.Context(), testcenter.Admin, vault.Env(), true))
+	testenv.Succeed(t, c.Center.RequireApproval(t.Context(), testcenter.Admin, vault.Env(), true))
 	c.Save(vault, "db.yaml", vaultTemplate+"shared: {{ yamlQuote .Vars.common }}\n")
 	common := model.Variable{Name: "common", Value: model.Encode(firstSecret), Secret: true}
-	noError(t, c.Center.EditShared(t.Context(), testcenter.Admin, vault.Env(), center.VariableEdit{Variable: common}))
+	testenv.Succeed(t, c.Center.EditShared(t.Context(), testcenter.Admin, vault.Env(), center.VariableEdit{Variable: common}))
 	_, err = c.Center.Release(t.Context(), testcenter.Admin, vault, nil, model.ReleaseOptions{})
-	noError(t, err)
+	testenv.Succeed(t, err)
 	_, err = c.Center.Override(t.Context(), testcenter.Admin, vault, model.VariableRef{Scope: model.AppScope, Name: "password"},
 		model.OverrideRequest{Value: model.Encode(firstSecret), Reason: "a test"})
-	noError(t, err)
+	testenv.Succeed(t, err)
 	quiet.Await("db.yaml", vaultFile(firstSecret, "1"))
 	c.Save(vault, "broken.json", `{"a": {{ .Vars.password }}}`)
 	c.Save(vault, "failing.txt", `{{ fail (upper .Vars.password) }}`)
@@ -172,7 +172,7 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 		defer receiver.Close()
 		for name, topics := range map[string][]model.Topic{"all": nil, "failure": {"failure"}} {
 			_, err := c.Center.PutWebhook(t.Context(), testcenter.Admin, name, model.WebhookSpec{URL: receiver.URL + "/" + strings.ToUpper(name), Topics: topics})
-			noError(t, err)
+			testenv.Succeed(t, err)
 		}
 		c.CreateApp(vault)
 		key := c.AddKey(vault)
@@ -180,11 +180,11 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 		secrets := append(marksOf(firstSecret, secondSecret), key)
 
 		_, err := c.SetUp(t.Context())
-		noError(t, err)
+		testenv.Succeed(t, err)
 		token, err := c.Center.CreateToken(t.Context(), testcenter.Admin, model.TokenSpec{
 			Name: "no-secrets", Owner: center.FirstAdministrator, Grants: []model.Grant{{Role: model.Administrator, Pattern: model.Everything}},
 		})
-		noError(t, err)
+		testenv.Succeed(t, err)
 		entitled := searcher{t, c.URL, testcenter.Token, secrets, regexp.MustCompile(`/servers/\w+/files/|reveal=`)}
 		for _, path := range []string{"/servers/2/files/db.yaml", "/servers/2?reveal=true"} {
 			if _, reply := entitled.send("GET", vaultPath+path, ""); secrets.in(reply) == "" {
@@ -205,7 +205,7 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 		}
 		for _, file := range files {
 			content, err := os.ReadFile(file)
-			noError(t, err)
+			testenv.Succeed(t, err)
 			secrets.wantNone(t, file, string(content))
 		}
 		secrets.wantNone(t, "the log", log.String())
@@ -216,7 +216,7 @@ func TestMarkedSecretIsFoundOnlyInItsProtectedNodes(t *testing.T) {
 // searchNodes allows a secret in the two servers' files, and in the status node of the one that quotes it.
 func searchNodes(t *testing.T, c *testcenter.Center, zk *zktest.Server, secrets marks) {
 	keys, err := keyring.Load(c.Config.Data.KeyFile(""))
-	noError(t, err)
+	testenv.Succeed(t, err)
 	paths, stranger := wire.App(zk.Root, string(vault)), sessionWith(t, zk.Address())
 	found := nodesWith(t, sessionWith(t, zk.Address(), keys.Credential()), zk.Root, secrets)
 	for _, node := range found {

@@ -73,7 +73,7 @@ func TestAMembersLaterProcessCanDieToo(t *testing.T) {
 }
 
 func TestABakeThatTheCenterMissedIsWatchedAgain(t *testing.T) {
-	const bake = 2 * time.Second
+	const bake = 5 * time.Second // the center must be stopped within it
 	c, _ := withFleet(t, 1)
 	baking(t, c, model.Stage{Count: 1, Bake: model.Duration(bake)})
 	c.Stop()

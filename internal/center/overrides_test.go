@@ -86,6 +86,7 @@ func TestAnOverriddenSecretStaysSecret(t *testing.T) {
 	c.Declare(shop, "2", model.Facts{Labels: map[string]string{"zone": "b"}})
 	releasedApp(c, shop, "{{ .Vars.password }}")
 	c.Run(shop, "claims-the-zone", key, labelled("zone", "b")).Await("a.txt", "old")
+	c.AwaitCounts(shop, model.Counts{Current: 1, Offline: 2})
 	testenv.Succeed(t, tryOverride(t, c, model.LabelScope("zone", "b"), "password", "hunter2", 0))
 	wantEqual(t, "the files", served(t, c, shop, "2")+" "+served(t, c, shop, "claims-the-zone"), "hunter2 old")
 	if shown := model.Encode([]any{testenv.Must(c.Center.App(t.Context(), admin, shop)), actions(t, c, "")}); strings.Contains(string(shown), "hunter2") {

@@ -53,7 +53,7 @@ func (v *View) Status(assignment *target.Assignment) model.ServerStatus {
 	processes := v.byServer[assignment.Server.ID]
 	status := model.ServerStatus{
 		Server: assignment.Server, Declared: assignment.Record.Declared != nil, Online: len(processes) > 0,
-		State: model.Unknown, Release: assignment.Wanted().Release(), Processes: len(processes),
+		State: model.Unknown, Release: assignment.Wanted().Release(), ProcessCount: len(processes),
 	}
 	for _, reported := range processes {
 		process := v.Process(assignment, reported)

@@ -24,8 +24,8 @@ type ServerStatus struct {
 	// Release is the release that the server should have; 0 when it gets nothing.
 	Release int `json:"release"`
 	// Held is set while the server keeps an older result because its present one fails.
-	Held      bool `json:"held,omitempty"`
-	Processes int  `json:"processes"`
+	Held         bool `json:"held,omitempty"`
+	ProcessCount int  `json:"process_count"`
 	// Duplicate is set when processes on different machines claim this id.
 	Duplicate bool   `json:"duplicate,omitempty"`
 	Drift     bool   `json:"drift,omitempty"`

@@ -71,7 +71,7 @@ func checkServer(e *evidence, server *actor, live string) error {
 		return fmt.Errorf("does not have %s on disk", live)
 	}
 	for _, status := range e.fleets[server.app].Servers {
-		if status.ID == server.server && status.State == model.Current && status.Processes == 1 {
+		if status.ID == server.server && status.State == model.Current && status.ProcessCount == 1 {
 			return nil
 		}
 	}
