@@ -190,7 +190,9 @@ func (r *manualReader) execute(run interp.ExecHandlerFunc) interp.ExecHandlerFun
 // serve starts another center on free ports, and stops it once it is ready.
 func (r *manualReader) serve(ctx context.Context, args []string) error {
 	args = append(slices.Clone(args), "--listen", testenv.FreeAddress(r.t)) // a flag's last value counts
-	if !slices.Contains(args, "--zookeeper") {
+	if i := slices.Index(args, "--zookeeper"); i >= 0 {
+		args[i+1] += "/another" // as a peer it would change what the page's later commands find
+	} else {
 		args = append(args, "--zookeeper-listen", testenv.FreeAddress(r.t))
 	}
 	if slices.Contains(args, r.dataDir()) || !slices.Contains(args, "--data") {
