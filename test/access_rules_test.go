@@ -31,6 +31,7 @@ var routeRules = map[string]routeRule{
 	"GET /metrics":                                    forViewers.ofAll(),
 	"GET /oidc/callback":                              forStrangers,
 	"GET /oidc/start":                                 forStrangers,
+	"GET /peer/roll-call":                             forCenters,
 	"GET /peer/snapshot":                              forCenters,
 	"GET /readyz":                                     forStrangers,
 	"GET /search":                                     forEachOwn.with("?q=zebra"),

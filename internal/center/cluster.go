@@ -95,3 +95,11 @@ func (c *Center) Snapshot(ctx context.Context, pass, address string) (func(io.Wr
 	r.caller.Address = address
 	return func(w io.Writer) error { return c.replica.WriteSnapshot(ctx, w, nil) }, c.note(ctx, r.event())
 }
+
+// AnswerRollCall tells a peer that is recovering, and proves itself with a pass, how this center stands.
+func (c *Center) AnswerRollCall(ctx context.Context, pass, address string) (string, error) {
+	if err := c.replica.CheckPass(pass); err != nil {
+		return "", c.Refuse(ctx, model.Caller{Address: address}, "cluster.roll_call", err)
+	}
+	return c.replica.AnswerRollCall(ctx, pass)
+}

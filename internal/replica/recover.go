@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cfgnode/configcenter/internal/model"
@@ -55,28 +54,6 @@ func (r *Replica) Recover(ctx context.Context, options model.RecoveryOptions) (r
 		_ = journal.Forget(ctx, id) // else it is forgotten after a day
 	}
 	return recovery, nil
-}
-
-// rollCall returns the centers that are running and the ids of the others, if there is something to recover.
-func (r *Replica) rollCall(ctx context.Context, head zksync.Head, force bool) (running []zksync.Member, absent []string, err error) {
-	members, err := r.Members(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if absent, err = r.absent(ctx, members, Online); err != nil {
-		return nil, nil, err
-	}
-	running = slices.DeleteFunc(members, func(m zksync.Member) bool { return !Online(m) })
-	switch {
-	case head.Store != "" && !head.Halted && !slices.ContainsFunc(running, func(m zksync.Member) bool { return m.Astray }):
-		err = model.Errorf(model.Conflict, "there is nothing to recover: every center that is running agrees with the journal")
-	case slices.ContainsFunc(running, func(m zksync.Member) bool { return m.Astray && m.Recovered != head.Recovered }):
-		err = errRecovering
-	case len(absent) > 0 && !force:
-		err = model.Errorf(model.Conflict, "center %s is not running, and may hold changes that no other has. "+
-			"Start it, or insist with force and go on without those", strings.Join(absent, ", "))
-	}
-	return running, absent, err
 }
 
 func choose(running []zksync.Member, id string) (zksync.Member, error) {

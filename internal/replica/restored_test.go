@@ -190,6 +190,40 @@ func wantKept(t *testing.T, c *testcenter.Center, want string) {
 	wantServed(t, opened, want)
 }
 
+func TestRecoveryDoesNotTrustAnOldAnnouncement(t *testing.T) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
+		ctx, link := t.Context(), zktest.NewProxy(t, zk.Addr)
+		ahead := testcenter.Start(t, link.Addr+zk.Root)
+		ahead.CreateApp(shop)
+		ahead.Declare(shop, "1", model.Facts{})
+		behind := testcenter.Start(t, zk.Address(), peerOf(ahead))
+		journal := journalOf(t, zk, ahead)
+		awaitAnnounced(t, journal, ahead, behind)
+		behind.Stop()
+		copied := testenv.Must(journal.Head(ctx, nil))
+		ahead.Save(shop, "a.txt", "acknowledged")
+		ahead.Release(shop)
+
+		// It loses ZooKeeper before it has announced those entries, and the journal loses them.
+		link.Cut()
+		testenv.Succeed(t, journal.Announce(ctx, zksync.Member{ID: idOf(ahead), URL: ahead.URL, Position: copied.Position, Hash: copied.Hash}))
+		copied.Halted = true
+		testenv.Succeed(t, journal.Restart(ctx, testenv.Must(journal.Head(ctx, nil)), copied))
+		behind.Resume()
+		awaitHalt(t, behind, "halted")
+		if recovery, err := behind.Center.Recover(ctx, testcenter.Admin, model.RecoveryOptions{}); !strings.Contains(fmt.Sprint(err), idOf(ahead)) {
+			t.Fatalf("with a center that has not seen the journal, the recovery is %+v, %v", recovery, err)
+		}
+
+		link.Restore()
+		if recovery := recoverWith(t, behind, model.RecoveryOptions{}); recovery.From != idOf(ahead) || len(recovery.SetAside) > 0 {
+			t.Fatalf("the recovery is %+v", recovery)
+		}
+		awaitWritable(t, ahead, behind)
+		wantServed(t, behind, "acknowledged")
+	})
+}
+
 func TestACenterThatARecoveryLeftOutKeepsWhatOnlyItHad(t *testing.T) {
 	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		behind, ahead := restored(t, zk)

@@ -3,15 +3,11 @@ package replica
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/cfgnode/configcenter/internal/archive"
 	"github.com/cfgnode/configcenter/internal/model"
@@ -19,34 +15,8 @@ import (
 	"github.com/cfgnode/configcenter/internal/zksync"
 )
 
-const (
-	// SnapshotPath is where a center serves its database to its peers.
-	SnapshotPath = "/peer/snapshot"
-	// PassHeader carries a peer's proof that it has the cluster key.
-	PassHeader = "Configcenter-Peer"
-
-	passLabel    = "peer"
-	passLifetime = 5 * time.Minute
-	copyPatience = 30 * time.Minute
-)
-
-var peerClient = &http.Client{
-	Timeout: copyPatience,
-	Transport: &http.Transport{
-		DisableKeepAlives: true, ResponseHeaderTimeout: copyPatience / 10,
-		// The cluster key encrypts the copy and proves its sender, so the certificate adds nothing.
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-	},
-}
-
-// CheckPass fails unless pass was made lately by a holder of the cluster key.
-func (r *Replica) CheckPass(pass string) error {
-	var made time.Time
-	if text, err := r.Keys.Open(passLabel, pass); err != nil || made.UnmarshalText(text) != nil || time.Since(made).Abs() > passLifetime {
-		return model.Errorf(model.Unauthenticated, "only a center with the cluster key and the right time may copy the database")
-	}
-	return nil
-}
+// SnapshotPath is where a center serves its database to its peers.
+const SnapshotPath = "/peer/snapshot"
 
 // WriteSnapshot archives a copy of the database. add, unless nil, first puts more files in the archive's folder.
 func (r *Replica) WriteSnapshot(ctx context.Context, w io.Writer, add func(dir string) error) error {
@@ -121,7 +91,8 @@ func (r *Replica) withDatabaseOf(ctx context.Context, member zksync.Member, use 
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := r.download(ctx, member.URL, dir); err != nil {
+	unpack := func(body io.Reader) error { return archive.Read(body, r.Keys, dir) }
+	if err := askPeer(ctx, member.URL+SnapshotPath, r.newPass(), unpack); err != nil {
 		return err
 	}
 	peer, err := store.Open(ctx, filepath.Join(dir, archive.Database)) // brings an older schema up to date, and refuses a newer one
@@ -130,21 +101,4 @@ func (r *Replica) withDatabaseOf(ctx context.Context, member zksync.Member, use 
 	}
 	defer peer.Close()
 	return use(peer)
-}
-
-func (r *Replica) download(ctx context.Context, url, dir string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+SnapshotPath, nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set(PassHeader, r.Keys.Seal(passLabel, []byte(time.Now().Format(time.RFC3339))))
-	response, err := peerClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", url, response.Status)
-	}
-	return archive.Read(response.Body, r.Keys, dir)
 }

@@ -77,6 +77,16 @@ func (s *Server) serveSnapshot(auth *httpauth.Authenticator) http.HandlerFunc {
 	}
 }
 
+func (s *Server) serveRollCall(auth *httpauth.Authenticator) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if answer, err := s.Center.AnswerRollCall(r.Context(), r.Header.Get(replica.PassHeader), auth.AddressOf(r)); err != nil {
+			s.refuse(w, err)
+		} else {
+			_, _ = io.WriteString(w, answer) // the peer counts this center as absent
+		}
+	}
+}
+
 func (s *Server) refuse(w http.ResponseWriter, err error) {
 	failure := rest.ErrorOf(err)
 	if failure.Status == http.StatusInternalServerError {

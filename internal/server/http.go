@@ -41,6 +41,7 @@ func (s *Server) Router() chi.Router {
 	})
 	router.Get("/metrics", s.serveMetrics(auth))
 	router.Get(replica.SnapshotPath, s.serveSnapshot(auth))
+	router.Get(replica.RollCallPath, s.serveRollCall(auth))
 	router.Mount(rest.Prefix, api.Handler(s.Center, auth.Caller, s.config.Logger))
 	router.Mount("/", web.Handler(s.Center, auth, s.config.Logger))
 	return router
