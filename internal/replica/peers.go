@@ -68,8 +68,10 @@ func (r *Replica) announce(ctx context.Context, force bool) (again bool, err err
 	if err != nil {
 		return false, err
 	}
-	if member.Trouble == "" && journal.Session != r.admitted.Load() {
-		return true, nil // it would vouch for a journal that it has not seen in this session
+	if journal.Session != r.admitted.Load() { // it must not judge a journal that it has not seen in this session
+		if member.Astray = false; member.Trouble == "" {
+			return true, nil
+		}
 	}
 	if err := journal.Announce(ctx, member); err != nil {
 		return false, err

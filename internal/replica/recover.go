@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,10 +30,14 @@ func (r *Replica) Recover(ctx context.Context, options model.RecoveryOptions) (r
 	if err != nil && !errors.Is(err, zkconn.ErrNoNode) {
 		return recovery, err
 	}
-	running, absent, err := r.rollCall(ctx, head, options.Force)
+	roll, err := r.rollCall(ctx)
+	if err == nil {
+		err = roll.objection(head, options)
+	}
 	if err != nil {
 		return recovery, err
 	}
+	running, absent := roll.running, slices.Sorted(maps.Keys(roll.absent))
 	chosen, err := choose(running, options.From)
 	if err != nil {
 		return recovery, err
@@ -45,7 +50,7 @@ func (r *Replica) Recover(ctx context.Context, options model.RecoveryOptions) (r
 	}); err != nil {
 		return recovery, unreachable(chosen, err)
 	}
-	if err := r.restart(ctx, journal, head, next, chosen.Astray); lostRace(err) {
+	if err := r.restart(ctx, journal, head, next, chosen.Astray, options); lostRace(err) {
 		return recovery, errRecovering
 	} else if err != nil {
 		return recovery, err
@@ -121,7 +126,7 @@ func unreachable(member zksync.Member, err error) error {
 }
 
 // restart marks the journal as recovered. With move, or if there is none, it goes on from next and not from its own end.
-func (r *Replica) restart(ctx context.Context, journal zksync.Journal, judged, next zksync.Head, move bool) error {
+func (r *Replica) restart(ctx context.Context, journal zksync.Journal, judged, next zksync.Head, move bool, options model.RecoveryOptions) error {
 	if judged.Store == "" {
 		return journal.Begin(ctx, next)
 	}
@@ -131,6 +136,8 @@ func (r *Replica) restart(ctx context.Context, journal zksync.Journal, judged, n
 		case err != nil:
 			return err
 		case head.Recovered != judged.Recovered, !move && head.Position < next.Position:
+			return errRecovering
+		case move && head.Hash != judged.Hash && options.From == "": // a center has appended since it answered
 			return errRecovering
 		case move:
 			err = journal.Restart(ctx, head, next)

@@ -215,12 +215,37 @@ func TestRecoveryDoesNotTrustAnOldAnnouncement(t *testing.T) {
 			t.Fatalf("with a center that has not seen the journal, the recovery is %+v, %v", recovery, err)
 		}
 
+		testenv.Succeed(t, journal.Announce(ctx, zksync.Member{ID: idOf(ahead), URL: "http://" + testenv.FreeAddress(t), Position: copied.Position + 1}))
+		if recovery, err := behind.Center.Recover(ctx, testcenter.Admin, model.RecoveryOptions{Force: true}); !strings.Contains(fmt.Sprint(err), "--from") {
+			t.Fatalf("with force, and a running center that is known to be further, the recovery is %+v, %v", recovery, err)
+		}
+
 		link.Restore()
 		if recovery := recoverWith(t, behind, model.RecoveryOptions{}); recovery.From != idOf(ahead) || len(recovery.SetAside) > 0 {
 			t.Fatalf("the recovery is %+v", recovery)
 		}
 		awaitWritable(t, ahead, behind)
 		wantServed(t, behind, "acknowledged")
+	})
+}
+
+func TestRecoveryMissesACenterThatOnlyAPeerHasMet(t *testing.T) {
+	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
+		behind, ahead := restored(t, zk)
+		wiped := *zk
+		wiped.Root += "_wiped"
+		behind.Config.ZooKeeper = wiped.Address()
+		behind.Resume()
+		awaitHalt(t, behind, "recover")
+		awaitMember(t, journalOf(t, &wiped, behind), behind, func(zksync.Member) bool { return true })
+		newcomer := testcenter.Launch(t, wiped.Address(), peerOf(ahead))
+		testenv.EventuallyEqual(t, "whether the newcomer misses it", true, func() bool {
+			recovery, err := newcomer.Center.Recover(t.Context(), testcenter.Admin, model.RecoveryOptions{})
+			if err == nil {
+				t.Fatalf("it went ahead: %s", recovery)
+			}
+			return strings.Contains(err.Error(), idOf(ahead)+" is not running")
+		})
 	})
 }
 

@@ -1,15 +1,18 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/cfgnode/configcenter/internal/model"
+	"github.com/cfgnode/configcenter/internal/store"
 	"github.com/cfgnode/configcenter/internal/zkconn"
 	"github.com/cfgnode/configcenter/internal/zksync"
 )
@@ -20,51 +23,86 @@ const (
 
 	rollCallPatience = 2 * connectPatience
 	maxAnswerSize    = 64 << 10
+	notRunning       = "is not running"
 )
 
-// rollCall returns the centers that answer and the ids of the others, if there is something to recover.
-// It asks each, because an announcement can be behind entries that its center has acknowledged.
-func (r *Replica) rollCall(ctx context.Context, head zksync.Head, force bool) (running []zksync.Member, absent []string, err error) {
+// answer is how a center stands, and the peers that it has met.
+type answer struct {
+	zksync.Member
+	Peers []string `json:"peers"`
+}
+
+// attendance is the result of a roll call.
+type attendance struct {
+	running []zksync.Member
+	// absent says, by id, why a center is not among the running.
+	absent map[string]string
+	// silentAt is the furthest position announced by a center that seems to run, and did not answer.
+	silentAt int64
+}
+
+// rollCall asks each center how it stands, because an announcement can be behind entries that its
+// center has acknowledged. A wipe erases the announcements, so a center counts if any other has met it.
+func (r *Replica) rollCall(ctx context.Context) (attendance, error) {
 	members, err := r.Members(ctx)
 	if err != nil {
-		return nil, nil, err
+		return attendance{}, err
 	}
-	if absent, err = r.absent(ctx, members, Online); err != nil {
-		return nil, nil, err
-	}
-	var silences []string
-	if len(absent) > 0 {
-		silences = append(silences, fmt.Sprintf("center %s is not running", strings.Join(absent, ", ")))
-	}
-	for _, member := range slices.DeleteFunc(members, func(m zksync.Member) bool { return !Online(m) }) {
-		if answer, err := r.call(ctx, member); err == nil {
-			running = append(running, answer)
-		} else if member.ID == r.ID {
-			return nil, nil, err
-		} else {
-			absent, silences = append(absent, member.ID), append(silences, fmt.Sprintf("center %s did not answer (%v)", member.ID, err))
+	roll := attendance{absent: map[string]string{}}
+	for _, member := range members {
+		if roll.absent[member.ID] = notRunning; !Online(member) {
+			continue
+		}
+		said, err := r.call(ctx, member)
+		switch {
+		case err != nil && member.ID == r.ID:
+			return roll, err
+		case err != nil:
+			roll.absent[member.ID], roll.silentAt = fmt.Sprintf("did not answer (%v)", err), max(roll.silentAt, member.Position)
+			continue
+		}
+		roll.running = append(roll.running, said.Member)
+		for _, id := range said.Peers {
+			roll.absent[id] = cmp.Or(roll.absent[id], notRunning)
 		}
 	}
-	switch {
-	case head.Store != "" && !head.Halted && !slices.ContainsFunc(running, func(m zksync.Member) bool { return m.Astray }):
-		err = model.Errorf(model.Conflict, "there is nothing to recover: every center that is running agrees with the journal")
-	case slices.ContainsFunc(running, func(m zksync.Member) bool { return m.Astray && m.Recovered != head.Recovered }):
-		err = errRecovering
-	case len(absent) > 0 && !force:
-		err = model.Errorf(model.Conflict, "%s, and may hold changes that no other has. Start it and check its --advertise, "+
-			"or insist with force and go on without those", strings.Join(silences, ", and "))
+	for _, member := range roll.running {
+		delete(roll.absent, member.ID)
 	}
-	return running, absent, err
+	return roll, nil
+}
+
+// objection says why a recovery of the journal with this head must not go ahead.
+func (roll attendance) objection(head zksync.Head, options model.RecoveryOptions) error {
+	var absences []string
+	for _, id := range slices.Sorted(maps.Keys(roll.absent)) {
+		absences = append(absences, "center "+id+" "+roll.absent[id])
+	}
+	who := strings.Join(absences, ", and ")
+	anyone := func(is func(zksync.Member) bool) bool { return slices.ContainsFunc(roll.running, is) }
+	switch {
+	case head.Store != "" && !head.Halted && !anyone(func(m zksync.Member) bool { return m.Astray }):
+		agreed := "there is nothing to recover: every center that answers agrees with the journal"
+		return model.Errorf(model.Conflict, "%s", strings.Join(append([]string{agreed}, absences...), "; "))
+	case anyone(func(m zksync.Member) bool { return m.Astray && m.Recovered != head.Recovered }):
+		return errRecovering
+	case options.From == "" && !anyone(func(m zksync.Member) bool { return m.Position >= roll.silentAt }):
+		return model.Errorf(model.Conflict, "%s, and holds changes that no other has. Check that it runs, and its --advertise, "+
+			"or name another center to go on from, with --from", who)
+	case len(absences) > 0 && !options.Force:
+		return model.Errorf(model.Conflict, "%s, and may hold changes that no other has. Start it, or insist with force and go on without those", who)
+	}
+	return nil
 }
 
 // call returns how a center stands now.
-func (r *Replica) call(ctx context.Context, member zksync.Member) (zksync.Member, error) {
+func (r *Replica) call(ctx context.Context, member zksync.Member) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, rollCallPatience)
 	defer cancel()
 	if member.ID == r.ID {
 		return r.standing(ctx)
 	}
-	answer, pass := zksync.Member{ID: member.ID}, r.newPass()
+	said, pass := answer{Member: zksync.Member{ID: member.ID}}, r.newPass()
 	err := askPeer(ctx, member.URL+RollCallPath, pass, func(body io.Reader) error {
 		sealed, err := io.ReadAll(io.LimitReader(body, maxAnswerSize))
 		if err != nil {
@@ -74,9 +112,9 @@ func (r *Replica) call(ctx context.Context, member zksync.Member) (zksync.Member
 		if err != nil {
 			return fmt.Errorf("something else answers at %s", member.URL)
 		}
-		return json.Unmarshal(data, &answer)
+		return json.Unmarshal(data, &said)
 	})
-	return answer, err
+	return said, err
 }
 
 // AnswerRollCall returns how this center stands, sealed for the peer that presented pass.
@@ -90,9 +128,19 @@ func answerLabel(id, pass string) string { return "roll call " + id + " " + pass
 
 // standing looks at the journal first. That waits for an append under way, so with a journal
 // that is gone or halted, this center acknowledges nothing beyond the position returned.
-func (r *Replica) standing(ctx context.Context) (zksync.Member, error) {
-	if err := r.CatchUp(ctx); errors.Is(err, errUnreachable) || zkconn.Interrupted(err) || ctx.Err() != nil {
-		return zksync.Member{}, errUnreachable
+func (r *Replica) standing(ctx context.Context) (said answer, err error) {
+	switch err := r.CatchUp(ctx); { // any other trouble is part of the answer
+	case errors.Is(err, errUnreachable) || zkconn.Interrupted(err):
+		return said, errUnreachable
+	case ctx.Err() != nil:
+		return said, model.Errorf(model.Unavailable, "this center is still catching up with the journal. Try again when it has")
 	}
-	return r.self(ctx) // with any other trouble
+	if said.Member, err = r.self(ctx); err != nil {
+		return said, err
+	}
+	err = r.Store.View(ctx, func(tx *store.Tx) error {
+		said.Peers, _ = knownPeers.Get(tx, "")
+		return nil
+	})
+	return said, err
 }
