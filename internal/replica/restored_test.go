@@ -52,21 +52,27 @@ func awaitWritable(t *testing.T, centers ...*testcenter.Center) {
 	}
 }
 
-// rewound returns two stopped centers, with the journal put back to where behind is. Only ahead has released "acknowledged".
-func rewound(t *testing.T, zk *zktest.Server) (behind, ahead *testcenter.Center) {
-	ctx := t.Context()
-	ahead = testcenter.Start(t, zk.Address())
+// outpaced returns a center that stopped at copied, and a running one at address that has since released "acknowledged".
+func outpaced(t *testing.T, zk *zktest.Server, address string) (behind, ahead *testcenter.Center, journal zksync.Journal, copied zksync.Head) {
+	ahead = testcenter.Start(t, address)
 	ahead.CreateApp(shop)
 	ahead.Declare(shop, "1", model.Facts{})
 	ahead.Save(shop, "a.txt", "first")
 	ahead.Release(shop)
 	behind = testcenter.Start(t, zk.Address(), peerOf(ahead))
-	journal := journalOf(t, zk, ahead)
+	journal = journalOf(t, zk, ahead)
 	awaitAnnounced(t, journal, ahead, behind)
 	behind.Stop()
-	copied := testenv.Must(journal.Head(ctx, nil))
+	copied = testenv.Must(journal.Head(t.Context(), nil))
 	ahead.Save(shop, "a.txt", "acknowledged")
 	ahead.Release(shop)
+	return behind, ahead, journal, copied
+}
+
+// rewound returns two stopped centers, with the journal put back to where behind is. Only ahead has released "acknowledged".
+func rewound(t *testing.T, zk *zktest.Server) (behind, ahead *testcenter.Center) {
+	ctx := t.Context()
+	behind, ahead, journal, copied := outpaced(t, zk, zk.Address())
 	ahead.Stop()
 	testenv.Succeed(t, journal.Restart(ctx, testenv.Must(journal.Head(ctx, nil)), copied))
 	testenv.Succeed(t, journal.Forget(ctx, idOf(ahead)))
@@ -193,16 +199,7 @@ func wantKept(t *testing.T, c *testcenter.Center, want string) {
 func TestRecoveryDoesNotTrustAnOldAnnouncement(t *testing.T) {
 	zktest.EachParallel(t, func(t *testing.T, zk *zktest.Server) {
 		ctx, link := t.Context(), zktest.NewProxy(t, zk.Addr)
-		ahead := testcenter.Start(t, link.Addr+zk.Root)
-		ahead.CreateApp(shop)
-		ahead.Declare(shop, "1", model.Facts{})
-		behind := testcenter.Start(t, zk.Address(), peerOf(ahead))
-		journal := journalOf(t, zk, ahead)
-		awaitAnnounced(t, journal, ahead, behind)
-		behind.Stop()
-		copied := testenv.Must(journal.Head(ctx, nil))
-		ahead.Save(shop, "a.txt", "acknowledged")
-		ahead.Release(shop)
+		behind, ahead, journal, copied := outpaced(t, zk, link.Addr+zk.Root)
 
 		// It loses ZooKeeper before it has announced those entries, and the journal loses them.
 		link.Cut()

@@ -34,7 +34,6 @@ type Builder struct {
 type latest struct {
 	sync.Mutex
 	target *Target
-	era    int64
 }
 
 // NewBuilder returns a Builder that opens secrets with keys.
@@ -52,8 +51,8 @@ func (b *Builder) Target(ctx context.Context, tx *store.Tx, id model.AppID) (*Ta
 	cached := entry.(*latest)
 	cached.Lock()
 	defer cached.Unlock()
-	if cached.era != tx.Era() {
-		cached.target, cached.era = &Target{}, tx.Era()
+	if cached.target.Era != tx.Era() {
+		cached.target = &Target{}
 	}
 	revision := Revision(tx, id)
 	if revision != 0 && revision == cached.target.Revision {
